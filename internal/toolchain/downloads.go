@@ -32,14 +32,14 @@ type seeder struct {
 	// watched are the places where something was missing, or may be added.
 	watched  map[string]hostpath.Stamp
 	made     map[string]bool
-	roots    map[string]string
+	roots    map[string][]string
 	npm      map[string]string
 	npmIndex *npmIndex
 	err      error
 }
 
 func (p *Project) newSeeder(layer string) *seeder {
-	return &seeder{user: p.user, layer: layer, have: map[manifest.Package]bool{}, watched: map[string]hostpath.Stamp{}, made: map[string]bool{}, roots: map[string]string{}}
+	return &seeder{user: p.user, layer: layer, have: map[manifest.Package]bool{}, watched: map[string]hostpath.Stamp{}, made: map[string]bool{}, roots: map[string][]string{}}
 }
 
 // seeds is what is remembered of a set of lock files.
@@ -200,26 +200,27 @@ func (s *seeder) goModule(pkg manifest.Package) {
 	if err1 != nil || err2 != nil {
 		return
 	}
-	root, stem := s.root(usual, s.goModules), filepath.Join("cache/download", name, "@v", version)
-	if onlyGoMod {
-		if file := filepath.Join(root, stem+".mod"); s.watch(file) && goModHash(head(file, 16<<20)) == pkg.Hash {
+	stem := filepath.Join("cache/download", name, "@v", version)
+	for _, root := range s.rootsOf(usual, s.goModuleCaches) {
+		if file := filepath.Join(root, stem+".mod"); onlyGoMod && s.watch(file) && goModHash(head(file, 16<<20)) == pkg.Hash {
 			s.take(root, usual, stem+".mod", lend)
 			s.take(root, usual, stem+".info", lend)
+			return
 		}
-		return
-	}
-	if file := filepath.Join(root, stem+".ziphash"); s.watch(file) && strings.TrimSpace(string(head(file, 256))) == pkg.Hash {
-		s.take(root, usual, stem+".ziphash", lend)
-		s.take(root, usual, stem+".zip", lend)
-		if !exists(filepath.Join(root, stem+".partial")) {
-			s.take(root, usual, name+"@"+version, lend)
+		if file := filepath.Join(root, stem+".ziphash"); !onlyGoMod && s.watch(file) && strings.TrimSpace(string(head(file, 256))) == pkg.Hash {
+			s.take(root, usual, stem+".ziphash", lend)
+			s.take(root, usual, stem+".zip", lend)
+			if !exists(filepath.Join(root, stem+".partial")) {
+				s.take(root, usual, name+"@"+version, lend)
+			}
+			return
 		}
 	}
 }
 
-// root remembers where a cache is, since finding it reads files.
-func (s *seeder) root(name string, find func() string) string {
-	if s.roots[name] == "" {
+// rootsOf remembers where a tool's caches are, since finding them reads files.
+func (s *seeder) rootsOf(name string, find func() []string) []string {
+	if s.roots[name] == nil {
 		s.roots[name] = find()
 	}
 	return s.roots[name]
@@ -232,8 +233,13 @@ func goModHash(data []byte) string {
 }
 
 func (s *seeder) crate(pkg manifest.Package) {
+	for _, root := range s.rootsOf(".cargo", s.cargoHomes) {
+		s.crateFrom(root, pkg)
+	}
+}
+
+func (s *seeder) crateFrom(root string, pkg manifest.Package) {
 	const usual = ".cargo"
-	root := s.cargoHome()
 	if _, commit, ok := strings.Cut(pkg.Source, "#"); ok && strings.HasPrefix(pkg.Source, "git+") {
 		if _, err := hex.DecodeString(commit); err != nil || len(commit) < 40 {
 			return

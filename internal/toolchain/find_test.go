@@ -56,6 +56,19 @@ func TestLayouts(t *testing.T) {
 			home/.asdf/installs/x/1.0/conf/settings.xml = <password>SECRET</password>
 			home/.tool-versions = x 1.0
 			home/.asdf/notes = SECRET`},
+		"asdf's settings": {"%/home/.asdf/shims", "", `
+			home/.asdf/shims/tool = #!/bin/sh\ngrep -q legacy ~/.asdfrc && cat ~/work/.tool-versions
+			home/.asdfrc = legacy_version_file = yes
+			home/work/.tool-versions = ok
+			home/work/notes = SECRET`},
+		"downloads inside asdf's releases": {"%/home/.asdf/shims:%/home/bin", "", `
+			home/bin/asdf = #!/bin/sh
+			home/.asdf/shims/tool = #!/bin/sh\ncd ~/.asdf/installs; touch rust/1.0/registry/new && test -e ~/.cargo/registry/new -a $GOMODCACHE = ~/go/pkg/mod && golang/1.0/packages/bin/x
+			home/.asdf/installs/golang/1.0/packages/bin/x = ` + ok + `
+			home/.asdf/installs/golang/1.0/packages/pkg/mod/example.com/private@v1.0.0/x.go = SECRET
+			home/.asdf/installs/golang/1.0/packages/src/private/x.go = SECRET
+			home/.asdf/installs/rust/1.0/registry/src/private/lib.rs = SECRET
+			home/.asdf/installs/rust/1.0/credentials.toml = SECRET`},
 		"mise, moved": {"%/data/mise/shims", "XDG_DATA_HOME=%/data", `
 			home/.local/bin/mise = #!/bin/sh\ngrep -q 'x = ' ~/.config/mise/config.toml && cd $MISE_DATA_DIR && exec installs/x/latest/tool
 			data/mise/shims/tool -> %/home/.local/bin/mise
@@ -72,9 +85,11 @@ func TestLayouts(t *testing.T) {
 			home/.cargo/credentials.toml = SECRET
 			home/.cargo/config.toml = [registries.work]\nindex = "https://me:SECRET@example.com"\ntoken = "SECRET"
 			home/.cargo/registry/src/private/lib.rs = SECRET`},
-		"sdkman": {"%/home/.sdkman/candidates/x/current/bin", "JAVA_HOME=%/home/.sdkman/candidates/x/current", `
+		"sdkman": {"%/home/.sdkman/candidates/x/current/bin", "JAVA_HOME=%/home/.sdkman/candidates/x/current SDKMAN_DIR=%/home/.sdkman", `
+			home/.sdkman/bin/sdkman-init.sh = test -e $SDKMAN_DIR/var/platform
+			home/.sdkman/var/platform
 			home/.sdkman/candidates/x/current -> %/home/.sdkman/candidates/x/21-tem
-			home/.sdkman/candidates/x/21-tem/bin/tool = #!/bin/sh\ncat $JAVA_HOME/release
+			home/.sdkman/candidates/x/21-tem/bin/tool = #!/bin/sh\n. $SDKMAN_DIR/bin/sdkman-init.sh && cat $JAVA_HOME/release
 			home/.sdkman/candidates/x/21-tem/release = ok
 			home/.sdkman/var/id = SECRET`},
 		"conda": {"%/home/conda/envs/mine/bin:%/home/conda/condabin", "", `
@@ -141,7 +156,7 @@ func TestLayouts(t *testing.T) {
 			}
 			lay(t, root, c.layout)
 			environ := strings.Fields(strings.ReplaceAll("HOME=%/home PATH="+c.path+":/usr/bin:/bin "+c.env, "%", root))
-			set, err := Find(Options{Environ: environ})
+			set, err := Find(Options{Environ: environ, Repo: root + "/home/work/repo"})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -39,7 +39,7 @@ func installedBeside(file string) []string {
 	case name == ".yarnrc.yml":
 		return []string{".yarn/cache", ".yarn/unplugged", ".yarn/install-state.gz", ".pnp.cjs", ".pnp.loader.mjs"}
 	case manifest.Of(file) == manifest.Python:
-		return venvNames
+		return append([]string{".python-version"}, venvNames...)
 	case name == "Cargo.toml":
 		return []string{"vendor", "Cargo.lock"}
 	case name == "Gemfile":
@@ -62,6 +62,9 @@ func (p *Project) findFolders() error {
 	places := map[string]bool{"node_modules": true, "vendor": true}
 	for _, name := range venvNames {
 		places[name] = true
+	}
+	if p.readsToolVersions() {
+		places[".tool-versions"] = true
 	}
 	if active, ok := strings.CutPrefix(realPath(p.env["VIRTUAL_ENV"]), p.Repo+"/"); ok {
 		places[active] = true

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -16,7 +17,7 @@ import (
 type manager struct {
 	// command must be on PATH for the folder to be shown. Empty means that the folder is enough.
 	command string
-	// variable moves the folder from its usual place under the home folder.
+	// variable moves the folder from its usual place under the home folder. With no usual place, it must be set.
 	variable, usual string
 	// parts are what is shown of it; with none, all of it is.
 	parts []string
@@ -33,6 +34,7 @@ var managers = []manager{
 	{"", "MISE_DATA_DIR", ".local/share/mise", []string{"installs", "plugins"}},
 	{"volta", "VOLTA_HOME", ".volta", []string{"tools/image", "tools/user", "tools/shared", "layout.v3", "layout.v4"}},
 	{"", "NVM_DIR", ".nvm", []string{"nvm.sh", "nvm-exec", "alias", "versions"}},
+	{"", "SDKMAN_DIR", "", []string{"bin", "src", "ext", "libexec", "contrib", "candidates", "etc/config", "var/{platform,candidates,version,delay_upgrade}"}},
 	{"uv", "UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", nil},
 	{"corepack", "COREPACK_HOME", ".cache/node/corepack", []string{"v1", "lastKnownGood.json"}},
 	{"pnpm", "PNPM_HOME", ".local/share/pnpm", []string{".tools"}},
@@ -43,7 +45,7 @@ var managers = []manager{
 
 func (s *survey) versionManagers() {
 	for _, m := range managers {
-		if m.command != "" && s.lookPath(m.command) == "" {
+		if m.command != "" && s.lookPath(m.command) == "" || m.usual == "" && s.env[m.variable] == "" {
 			continue
 		}
 		root := s.dir(m.variable, m.usual)
@@ -72,10 +74,72 @@ func (s *survey) versionManagers() {
 		}
 	}
 	s.file(filepath.Join(s.home, ".tool-versions"))
+	if s.readsToolVersions() {
+		s.toolVersions()
+	}
 	s.read[s.goEnvFile()] = hostpath.StampOf(s.goEnvFile())
 	if isDir(s.dir("MISE_DATA_DIR", ".local/share/mise")) {
 		s.miseSettings()
 	}
+}
+
+// readsToolVersions tells asdf and mise by PATH alone.
+func (u user) readsToolVersions() bool {
+	return containsAny(u.env["PATH"], "asdf", "/mise/") || u.env["ASDF_DATA_DIR"] != ""
+}
+
+// toolVersions shows asdf's settings, and the choices that it inherits from the folders above the repository.
+func (s *survey) toolVersions() {
+	s.file(s.dir("ASDF_CONFIG_FILE", ".asdfrc"))
+	for dir := filepath.Dir(s.repo); len(dir) > 1; dir = filepath.Dir(dir) {
+		s.file(filepath.Join(dir, ".tool-versions"))
+	}
+}
+
+// releasesOf lists what asdf and mise have installed of a language.
+func (u user) releasesOf(language string) []string {
+	if !u.readsToolVersions() {
+		return nil
+	}
+	pattern := "installs/" + language + "/*"
+	return slices.Concat(glob(realPath(u.dir("ASDF_DATA_DIR", ".asdf")), pattern), glob(realPath(u.dir("MISE_DATA_DIR", ".local/share/mise")), pattern))
+}
+
+// goModuleCaches lists where the user's modules may be: asdf gives each release of Go a GOPATH of its own.
+func (u user) goModuleCaches() []string {
+	caches := []string{u.goModules()}
+	for _, release := range u.releasesOf("{go,golang}") {
+		caches = append(caches, filepath.Join(release, "packages/pkg/mod"))
+	}
+	return caches
+}
+
+// cargoHomes does the same for crates.
+func (u user) cargoHomes() []string {
+	return append([]string{u.cargoHome()}, u.releasesOf("rust")...)
+}
+
+// withholdDownloads keeps out the other projects' code that lies inside a release, and leads its tool to the repository's own caches.
+func (s *survey) withholdDownloads() {
+	for _, release := range s.releasesOf("{go,golang}") {
+		s.withheld = append(s.withheld, filepath.Join(release, "packages/pkg"), filepath.Join(release, "packages/src"))
+		s.added["GOMODCACHE"] = filepath.Join(s.home, "go/pkg/mod")
+	}
+	for _, release := range s.releasesOf("rust") {
+		if info, err := os.Lstat(release); err != nil || !info.IsDir() {
+			continue
+		}
+		for _, name := range []string{"registry", "git"} {
+			own := filepath.Join(s.realHome, ".cargo", name)
+			s.withheld = append(s.withheld, filepath.Join(release, name))
+			s.links[filepath.Join(release, name)], s.contents[filepath.Join(own, ".keep")] = own, []byte("\n")
+		}
+	}
+}
+
+// holdsWithheld reports whether a folder cannot be shown whole for what lies in it.
+func (s *survey) holdsWithheld(dir string) bool {
+	return slices.ContainsFunc(s.withheld, func(path string) bool { return within(path, dir) })
 }
 
 // miseSettings passes on which versions the user chose, and not the variables that the same file may set.
@@ -104,10 +168,14 @@ func (s *survey) goToolchains() {
 	}
 	const start = "toolchain@v0.0.1-"
 	end := "." + runtime.GOOS + "-" + runtime.GOARCH
-	dir := filepath.Join(s.goModules(), "golang.org")
-	s.read[dir] = hostpath.StampOf(dir)
+	var roots []string
+	for _, cache := range s.goModuleCaches() {
+		dir := filepath.Join(cache, "golang.org")
+		s.read[dir] = hostpath.StampOf(dir)
+		roots = append(roots, glob(dir, start+"go*"+end)...)
+	}
 	links := filepath.Join(s.realHome, ".go-releases")
-	for _, root := range glob(dir, start+"go*"+end) {
+	for _, root := range roots {
 		s.tree(root)
 		s.links[filepath.Join(links, strings.TrimSuffix(strings.TrimPrefix(filepath.Base(root), start), end))] = filepath.Join(root, "bin/go")
 		s.morePath = []string{links}

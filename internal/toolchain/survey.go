@@ -29,6 +29,8 @@ type survey struct {
 	// added and morePath are variables and PATH folders that the sandbox gets besides the caller's.
 	added    map[string]string
 	morePath []string
+	// withheld are the user's caches that lie inside an installation.
+	withheld []string
 }
 
 func newSurvey(u user, repo string, forbidden []string) *survey {
@@ -36,6 +38,7 @@ func newSurvey(u user, repo string, forbidden []string) *survey {
 }
 
 func (s *survey) run(programs []string) {
+	s.withholdDownloads()
 	for _, dir := range filepath.SplitList(s.env["PATH"]) {
 		if real, ok := s.reach(dir); ok && isDir(real) {
 			s.commands(real)
@@ -229,7 +232,7 @@ func (s *survey) file(path string) {
 // tree shows a folder whole, but for its credentials.
 func (s *survey) tree(path string) {
 	dir, ok := s.reach(path)
-	if !ok || sandbox.IsSystem(dir) || s.shared(dir) || !s.first("tree", dir) {
+	if !ok || sandbox.IsSystem(dir) || s.shared(dir) || slices.Contains(s.withheld, dir) || !s.first("tree", dir) {
 		return
 	}
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() || isCredential(dir, info) || s.packageFolder(dir) {
@@ -238,6 +241,10 @@ func (s *survey) tree(path string) {
 	// A conda installation also holds the user's other environments and their downloads.
 	if exists(filepath.Join(dir, "condabin")) {
 		s.pick(dir, func(_ string, info fs.FileInfo) bool { return info.Name() != "envs" && info.Name() != "pkgs" })
+		return
+	}
+	if s.holdsWithheld(dir) {
+		s.pick(dir, func(string, fs.FileInfo) bool { return true })
 		return
 	}
 	s.binds[dir] = true
@@ -256,7 +263,7 @@ func (s *survey) pick(dir string, wanted func(path string, info fs.FileInfo) boo
 			hidden = append(hidden, path)
 		}
 	}
-	whole := !s.shared(dir) && (len(hidden) == 0 || len(kept) > maxPicked)
+	whole := !s.shared(dir) && !s.holdsWithheld(dir) && (len(hidden) == 0 || len(kept) > maxPicked)
 	if whole {
 		s.binds[dir] = true
 		for _, path := range hidden {

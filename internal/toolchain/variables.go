@@ -16,6 +16,7 @@ var settings = []string{
 	"CGO_ENABLED", "CGO_CFLAGS", "CGO_CXXFLAGS", "CGO_CPPFLAGS", "CGO_LDFLAGS",
 	"RUSTUP_TOOLCHAIN", "RUSTFLAGS", "PYENV_VERSION", "RBENV_VERSION", "NODENV_VERSION", "GOENV_VERSION", "JENV_VERSION",
 	"CONDA_DEFAULT_ENV", "PYTHONDONTWRITEBYTECODE", "COREPACK_ENABLE_AUTO_PIN",
+	"ASDF_DIR", "ASDF_CONFIG_FILE", "ASDF_GOLANG_MOD_VERSION_ENABLED", "ASDF_NODEJS_LEGACY_FILE_DYNAMIC_STRATEGY",
 }
 
 // installations name a folder that holds one tool, which is shown whole.
@@ -34,7 +35,7 @@ func passed(name string) bool {
 	return slices.Contains(settings, name) || slices.Contains(installations, name) || slices.Contains(searchPaths, name) ||
 		strings.HasPrefix(name, "LC_") && !credentialName(name) ||
 		strings.HasPrefix(name, "NIX_") && strings.Contains(name, "_WRAPPER_TARGET_") ||
-		(strings.HasPrefix(name, "ASDF_") || strings.HasPrefix(name, "MISE_")) && strings.HasSuffix(name, "_VERSION")
+		hasAnyPrefix(name, "ASDF_", "MISE_") && strings.HasSuffix(name, "_VERSION")
 }
 
 // variables is the sandbox's environment.
