@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"slices"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/runwarrant/runwarrant/internal/phrase"
 	"github.com/runwarrant/runwarrant/internal/safetext"
 	"github.com/runwarrant/runwarrant/internal/store"
-	"github.com/runwarrant/runwarrant/internal/verify"
 	"github.com/runwarrant/runwarrant/internal/workspace"
 )
 
@@ -41,17 +41,21 @@ func (j *job) keepChange(ctx context.Context, change *workspace.Change) error {
 	if left := change.LeftOut; len(left) > 0 {
 		j.note("left_out", "ignored or generated, and so not in the change: %s", someOf(left))
 	}
-	leaks, err := verify.Leaks(ctx, j.snapshot, change, j.redactor)
+	holders, err := j.snapshot.Holders(ctx, j.redactor, change.Files)
 	if err != nil {
 		return err
 	}
-	clean, err := j.withoutLeaks(ctx, change, leaks)
+	clean, cleanHolders, err := j.withoutLeaks(ctx, change, holders)
+	if err != nil {
+		return err
+	}
+	withheld, err := j.binariesWithSecrets(ctx, change, holders)
 	if err != nil {
 		return err
 	}
 	var stores errgroup.Group
-	stores.Go(func() error { return j.storePatch(ctx, change, leaks) })
-	stores.Go(func() error { return j.storePack(ctx, clean) })
+	stores.Go(func() error { return j.storePatch(ctx, change, withheld) })
+	stores.Go(func() error { return j.storePack(ctx, clean, cleanHolders...) })
 	if err := stores.Wait(); err != nil {
 		return err
 	}
@@ -59,35 +63,63 @@ func (j *job) keepChange(ctx context.Context, change *workspace.Change) error {
 	return nil
 }
 
-// withoutLeaks is the part of a change that a later walk can go on from: a pack cannot be redacted.
-func (j *job) withoutLeaks(ctx context.Context, change *workspace.Change, leaks []verify.Leak) (*workspace.Change, error) {
-	if len(leaks) == 0 {
-		return change, nil
+// withoutLeaks is the part of a change that a later walk can go on from, and its holders: a pack cannot be redacted.
+func (j *job) withoutLeaks(ctx context.Context, change *workspace.Change, holders []workspace.Holder) (*workspace.Change, []workspace.Holder, error) {
+	leaking := map[string]bool{}
+	var innocent []workspace.Holder
+	for _, holder := range holders {
+		if len(holder.Brought) > 0 {
+			leaking[holder.Path] = true
+		} else {
+			innocent = append(innocent, holder)
+		}
+	}
+	if len(leaking) == 0 {
+		return change, innocent, nil
 	}
 	nothing, err := j.tempDir("clean")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	leaking := leakingPaths(leaks)
 	rest := slices.DeleteFunc(slices.Clone(change.Files), func(file workspace.File) bool { return leaking[file.Path] })
-	return j.snapshot.Freeze(ctx, workspace.FreezeOptions{Upper: nothing, Over: &workspace.Change{Files: rest}})
+	clean, err := j.snapshot.Freeze(ctx, workspace.FreezeOptions{Upper: nothing, Over: &workspace.Change{Files: rest}})
+	return clean, innocent, err
 }
 
-func leakingPaths(leaks []verify.Leak) map[string]bool {
-	leaking := map[string]bool{}
-	for _, leak := range leaks {
-		leaking[leak.Path] = true
+// binariesWithSecrets finds the files that a patch may not show. A binary patch
+// has both sides, compressed, so a secret in either cannot be redacted.
+func (j *job) binariesWithSecrets(ctx context.Context, change *workspace.Change, holders []workspace.Holder) (withheld map[string]bool, err error) {
+	withheld = map[string]bool{}
+	for _, holder := range holders {
+		if holder.Binary {
+			withheld[holder.Path] = true
+		}
 	}
-	return leaking
+	for _, file := range change.Files {
+		if !file.Binary {
+			continue
+		}
+		if held, err := j.snapshot.HeldBefore(ctx, j.redactor, file); err != nil {
+			return nil, err
+		} else if held {
+			withheld[file.Path] = true
+		}
+	}
+	if len(withheld) > 0 {
+		j.note("not_in_patch", "binary and with a secret's value, and so not shown in the patch: %s", someOf(slices.Sorted(maps.Keys(withheld))))
+	}
+	return withheld, nil
 }
 
 // storePatch writes change.patch and the attempt's checkpoint.
-func (j *job) storePatch(ctx context.Context, change *workspace.Change, leaks []verify.Leak) error {
+func (j *job) storePatch(ctx context.Context, change *workspace.Change, withheld map[string]bool) error {
 	checkpoint := j.run.Path(store.AttemptPatch(j.state.Attempt))
 	if err := os.MkdirAll(j.run.Path(store.AttemptsDir), 0o700); err != nil {
 		return err
 	}
-	paths, withheld := withoutLeakingBinaries(change, leaks)
+	if len(withheld) > 0 {
+		change = &workspace.Change{Files: slices.DeleteFunc(slices.Clone(change.Files), func(file workspace.File) bool { return withheld[file.Path] })}
+	}
 	return j.writeFile(j.run.Path(store.PatchFile), func(patch io.Writer) error {
 		// Its bytes reach the disk when the run is signed.
 		kept, err := os.OpenFile(checkpoint, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -95,32 +127,14 @@ func (j *job) storePatch(ctx context.Context, change *workspace.Change, leaks []
 			return err
 		}
 		redacted := j.redactor.Writer(io.MultiWriter(patch, kept))
-		if !withheld || len(paths) > 0 {
-			err = j.snapshot.Patch(ctx, redacted, change, paths...)
-		}
-		return errors.Join(err, redacted.Close(), kept.Close())
+		return errors.Join(j.snapshot.Patch(ctx, redacted, change), redacted.Close(), kept.Close())
 	})
 }
 
-// withoutLeakingBinaries lists the paths that a patch may show, if some must be
-// withheld: a binary patch is compressed, so a secret in one cannot be redacted.
-func withoutLeakingBinaries(change *workspace.Change, leaks []verify.Leak) (paths []string, withheld bool) {
-	leaking := leakingPaths(leaks)
-	for _, file := range change.Files {
-		if file.Binary && leaking[file.Path] {
-			withheld = true
-		} else {
-			paths = append(paths, file.Path)
-		}
-	}
-	if !withheld {
-		return nil, false
-	}
-	return paths, true
-}
-
-func (j *job) storePack(ctx context.Context, change *workspace.Change) error {
-	return j.writeFile(j.run.Path(store.PackFile), func(file io.Writer) error { return j.snapshot.Pack(ctx, file, change) })
+func (j *job) storePack(ctx context.Context, change *workspace.Change, holders ...workspace.Holder) error {
+	return j.writeFile(j.run.Path(store.PackFile), func(file io.Writer) error {
+		return j.snapshot.Pack(ctx, file, change, workspace.Secrets{Redactor: j.redactor, Holders: holders})
+	})
 }
 
 // writeFile replaces a file of the run in one step.

@@ -62,7 +62,7 @@ func (r *Redactor) String(s string) string {
 
 // JSON redacts the strings of a valid JSON text and nothing else, so that it stays valid.
 func (r *Redactor) JSON(data []byte) []byte {
-	if r == nil || len(r.matches(data)) == 0 {
+	if r == nil || len(r.Matches(data)) == 0 {
 		return data
 	}
 	var out []byte
@@ -112,14 +112,15 @@ func (r *Redactor) Copy(out io.Writer, in io.Reader) ([]string, error) {
 	return slices.Sorted(maps.Keys(s.found)), err
 }
 
-type match struct {
-	start, end int
-	name       string
+// Match is a place where the named secret stands.
+type Match struct {
+	Start, End int
+	Name       string
 }
 
-// matches lists every occurrence, overlapping ones too: by start, the longest first.
-func (r *Redactor) matches(data []byte) []match {
-	var found []match
+// Matches lists every occurrence, overlapping ones too: by start, the longest first.
+func (r *Redactor) Matches(data []byte) []Match {
+	var found []Match
 	for _, n := range r.needles {
 		for from := 0; ; from++ {
 			i := bytes.Index(data[from:], n.text)
@@ -127,9 +128,9 @@ func (r *Redactor) matches(data []byte) []match {
 				break
 			}
 			from += i
-			found = append(found, match{from, from + len(n.text), n.name})
+			found = append(found, Match{from, from + len(n.text), n.name})
 		}
 	}
-	slices.SortFunc(found, func(a, b match) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	slices.SortFunc(found, func(a, b Match) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
 	return found
 }

@@ -63,17 +63,17 @@ func (s *stream) undecided() int {
 // release writes out pending[:end]. Secrets that overlap share one marker.
 func (s *stream) release(end int) error {
 	var text []byte
-	for _, m := range s.redactor.matches(s.pending) {
-		if m.start >= end {
+	for _, m := range s.redactor.Matches(s.pending) {
+		if m.Start >= end {
 			break
 		}
-		if m.start >= s.covered {
-			text = append(text, s.pending[s.covered:m.start]...)
-			text = append(text, Mark(m.name)...)
+		if m.Start >= s.covered {
+			text = append(text, s.pending[s.covered:m.Start]...)
+			text = append(text, Mark(m.Name)...)
 		}
-		s.covered = max(s.covered, m.end)
+		s.covered = max(s.covered, m.End)
 		if s.found != nil {
-			s.found[m.name] = true
+			s.found[m.Name] = true
 		}
 	}
 	if rest := s.pending[min(s.covered, end):end]; text == nil {

@@ -92,7 +92,7 @@ func BenchmarkWorkspace(b *testing.B) {
 			change, err := s.Freeze(b.Context(), FreezeOptions{Upper: upper})
 			f.check(err)
 			f.check(s.Patch(b.Context(), io.Discard, change))
-			f.check(s.Pack(b.Context(), io.Discard, change))
+			f.check(s.Pack(b.Context(), io.Discard, change, Secrets{}))
 			f.layer(s, change.Files)
 			f.check(s.Close())
 		})

@@ -181,7 +181,7 @@ func (f *fixture) layer(s *Snapshot, files []File) string {
 func (f *fixture) pack(s *Snapshot, change *Change) string {
 	f.Helper()
 	var pack bytes.Buffer
-	f.check(s.Pack(f.Context(), &pack, change))
+	f.check(s.Pack(f.Context(), &pack, change, Secrets{}))
 	path := filepath.Join(f.dir(), "change.pack")
 	f.check(os.WriteFile(path, pack.Bytes(), 0o600))
 	return path

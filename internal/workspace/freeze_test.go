@@ -219,7 +219,7 @@ func TestAChangeNeverEntersTheCache(t *testing.T) {
 	if content, err := io.ReadAll(blob); err != nil || len(content) != size {
 		t.Errorf("read %d bytes of the blob: %v", len(content), err)
 	}
-	f.check(errors.Join(blob.Close(), s.Patch(t.Context(), io.Discard, change), s.Pack(t.Context(), io.Discard, change)))
+	f.check(errors.Join(blob.Close(), s.Patch(t.Context(), io.Discard, change), s.Pack(t.Context(), io.Discard, change, Secrets{})))
 	f.check(s.Close())
 	f.equal("cache", f.sh(`cd ../cache; find . -type f -printf '%p %s\n' | sort`), before)
 	f.equal("scratch", f.sh(`ls -A ../scratch`), "")

@@ -13,6 +13,9 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"github.com/runwarrant/runwarrant/internal/event"
+	"github.com/runwarrant/runwarrant/internal/redact"
 )
 
 // The kinds of object in a pack.
@@ -23,29 +26,41 @@ const (
 	packRefDelta = 7
 )
 
+// Secrets are the values that a pack may not hold.
+type Secrets struct {
+	Redactor *redact.Redactor
+	// Holders are the change's. None may have brought a secret.
+	Holders []Holder
+}
+
 // Pack writes a thin git pack of all that brings a change back on top of the
 // user's commit: uncommitted work, and LFS content, too. The change may be nil.
 //
 // We write it ourselves because we know each tree's delta from editing it, and
 // git would search for it, at a cost that follows the size of the folder.
-func (s *Snapshot) Pack(ctx context.Context, w io.Writer, change *Change) error {
+// A secret that is already committed is written as a reference to that place.
+func (s *Snapshot) Pack(ctx context.Context, w io.Writer, change *Change, secrets Secrets) error {
 	db, err := s.database()
 	if err != nil {
 		return err
 	}
-	p := packer{db: db, known: map[string]bool{}}
+	p := packer{db: db, redactor: secrets.Redactor, known: map[string]bool{}}
 	if s.entry.Parent != "" {
 		parent, err := db.commit(s.entry.Parent)
 		if err != nil {
 			return err
 		}
+		holders, err := s.Holders(ctx, secrets.Redactor, s.uncommitted)
+		if err != nil {
+			return err
+		}
 		p.add(packed{id: s.Commit, kind: packCommit})
-		if err := p.addChange(ctx, parent.tree, s.uncommitted); err != nil {
+		if err := p.addChange(ctx, parent.tree, s.uncommitted, holders); err != nil {
 			return err
 		}
 	}
 	if change != nil {
-		if err := p.addChange(ctx, s.Tree, change.Files); err != nil {
+		if err := p.addChange(ctx, s.Tree, change.Files, secrets.Holders); err != nil {
 			return err
 		}
 	}
@@ -60,8 +75,9 @@ type packed struct {
 }
 
 type packer struct {
-	db      *database
-	objects []packed
+	db       *database
+	redactor *redact.Redactor
+	objects  []packed
 	// known has what is in the pack, and what a delta takes for granted: git refuses to find either twice.
 	known map[string]bool
 }
@@ -72,13 +88,23 @@ func (p *packer) add(object packed) {
 	}
 }
 
-func (p *packer) addChange(ctx context.Context, root string, files []File) error {
+func (p *packer) addChange(ctx context.Context, root string, files []File, holders []Holder) error {
+	if err := p.addHolders(holders); err != nil {
+		return err
+	}
 	var trees []packed
 	_, err := p.db.rewrite(root, "", editsOf(files), func(t editedTree) error {
+		if len(holders) > 0 && t.oldSize > 0 && len(p.redactor.Matches(t.raw)) > 0 {
+			old, err := p.db.tree(t.oldID)
+			if err != nil {
+				return err
+			}
+			t.pieces, _ = borrowSecrets(p.redactor, t.raw, old.raw) // No holder brought a name.
+		}
 		if t.oldSize == 0 || len(t.raw) == 0 {
 			trees = append(trees, packed{id: t.id, kind: packTree, content: t.raw})
 		} else {
-			trees = append(trees, packed{id: t.id, kind: packRefDelta, base: t.oldID, content: t.delta()})
+			trees = append(trees, packed{id: t.id, kind: packRefDelta, base: t.oldID, content: delta(t.oldSize, len(t.raw), t.pieces)})
 			p.known[t.oldID] = true
 		}
 		return nil
@@ -98,6 +124,30 @@ func (p *packer) addChange(ctx context.Context, root string, files []File) error
 		p.add(packed{id: id, kind: packBlob})
 	}
 	return err
+}
+
+// addHolders adds the content that holds secrets, ahead of whatever would add it whole.
+func (p *packer) addHolders(holders []Holder) error {
+	for _, h := range holders {
+		if len(h.Brought) > 0 {
+			return refusal("secret_uncommitted", event.NotStarted, []string{h.Path}, "is uncommitted and holds the value of "+h.Brought[0]+", which cannot be stored",
+				"take the value out, have git ignore the file, or run without --dirty")
+		}
+	}
+	holders = slices.DeleteFunc(slices.Clone(holders), func(h Holder) bool { return !h.was().isBlob() || !h.now().isBlob() })
+	for _, h := range holders {
+		p.known[h.OldID] = true
+	}
+	for _, h := range holders {
+		old, content, err := p.db.bothSides(h.File)
+		if err != nil {
+			return err
+		}
+		if pieces, _ := borrowSecrets(p.redactor, content, old); len(pieces) > 1 {
+			p.add(packed{id: h.NewID, kind: packRefDelta, base: h.OldID, content: delta(len(old), len(content), pieces)})
+		}
+	}
+	return nil
 }
 
 // lfsContents gives the blobs with the LFS content that files bring to a tree.
@@ -160,12 +210,12 @@ func (p *packer) write(w io.Writer) error {
 	return err
 }
 
-// delta gives the tree in git's delta form: both sizes, then instructions that
-// insert up to 127 bytes, or copy a span of the old tree by 4 bytes of offset and 3 of size.
-func (t editedTree) delta() []byte {
+// delta gives an object in git's delta form: both sizes, then instructions that
+// insert up to 127 bytes, or copy a span of the old one by 4 bytes of offset and 3 of size.
+func delta(oldSize, newSize int, pieces []piece) []byte {
 	const maxInsert, maxCopy = 0x7f, 0xffffff
-	delta := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(t.oldSize)), uint64(len(t.raw)))
-	for _, piece := range t.pieces {
+	delta := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(oldSize)), uint64(newSize))
+	for _, piece := range pieces {
 		for chunk := range slices.Chunk(piece.added, maxInsert) {
 			delta = append(append(delta, byte(len(chunk))), chunk...)
 		}

@@ -1,0 +1,113 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/runwarrant/runwarrant/internal/redact"
+)
+
+// Holder is a changed file that holds a secret's value, in its path or its new content.
+type Holder struct {
+	File
+	// Brought names the secrets that the file did not hold before in the same spelling.
+	Brought []string
+}
+
+// Holders finds the files that hold the redactor's secrets.
+func (s *Snapshot) Holders(ctx context.Context, redactor *redact.Redactor, files []File) ([]Holder, error) {
+	if redactor == nil {
+		return nil, nil
+	}
+	var holders []Holder
+	for _, f := range files {
+		inContent, err := s.secretsIn(ctx, redactor, f.now())
+		if err != nil {
+			return nil, err
+		}
+		inPath := redactor.Matches([]byte(f.Path))
+		if len(inContent)+len(inPath) == 0 {
+			continue
+		}
+		brought, err := s.brought(redactor, f, inContent)
+		if err != nil {
+			return nil, err
+		}
+		if f.Status == Added {
+			for _, match := range inPath {
+				brought = append(brought, match.Name)
+			}
+		}
+		slices.Sort(brought)
+		holders = append(holders, Holder{f, slices.Compact(brought)})
+	}
+	return holders, nil
+}
+
+// HeldBefore reports whether the file's old content holds a secret.
+func (s *Snapshot) HeldBefore(ctx context.Context, redactor *redact.Redactor, f File) (bool, error) {
+	names, err := s.secretsIn(ctx, redactor, f.was())
+	return len(names) > 0, err
+}
+
+func (s *Snapshot) secretsIn(ctx context.Context, redactor *redact.Redactor, n node) ([]string, error) {
+	if redactor == nil || !n.isBlob() {
+		return nil, nil
+	}
+	blob, err := s.Blob(ctx, n.id)
+	if err != nil {
+		return nil, err
+	}
+	defer blob.Close()
+	return redactor.Find(blob)
+}
+
+// brought gives those of the secrets in a file's new content that its old content cannot lend.
+func (s *Snapshot) brought(redactor *redact.Redactor, f File, names []string) ([]string, error) {
+	if len(names) == 0 || !f.was().isBlob() {
+		return names, nil
+	}
+	db, err := s.database()
+	if err != nil {
+		return nil, err
+	}
+	old, content, err := db.bothSides(f)
+	if _, inLFS := parsePointer(content); inLFS || err != nil {
+		return names, err
+	}
+	_, lacking := borrowSecrets(redactor, content, old)
+	return lacking, nil
+}
+
+// bothSides reads a modified file. Old content that is too large for memory reads as empty.
+func (db *database) bothSides(f File) (old, content []byte, err error) {
+	if old, err = db.readUpTo(f.OldID, MaxChangeBytes); err == nil {
+		content, err = db.read(f.NewID)
+	}
+	return old, content, err
+}
+
+// borrowSecrets cuts content into pieces, of which each secret is a span of old. It names those that old lacks.
+func borrowSecrets(redactor *redact.Redactor, content, old []byte) (pieces []piece, lacking []string) {
+	places, done := map[string]int{}, 0
+	for _, match := range redactor.Matches(content) {
+		if match.End <= done {
+			continue
+		}
+		spelling := content[match.Start:match.End]
+		at, known := places[string(spelling)]
+		if !known {
+			at = bytes.Index(old, spelling)
+			places[string(spelling)] = at
+		}
+		if at < 0 {
+			lacking = append(lacking, match.Name)
+			continue
+		}
+		from := max(match.Start, done)
+		pieces = append(pieces, piece{added: content[done:from]}, piece{start: at + from - match.Start, end: at + len(spelling)})
+		done = match.End
+	}
+	return append(pieces, piece{added: content[done:]}), lacking
+}
