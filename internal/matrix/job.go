@@ -64,7 +64,7 @@ func (t *trial) run(job task) *ending {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, t.Program, "run", "--json", file)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = t.path(workspaceDir), &stdout, &stderr
-	cmd.Env = slices.Concat(t.environ(t.Name), scripted.Env(model.URL), job.environ)
+	cmd.Env = slices.Concat(t.environ(), scripted.Env(model.URL), job.environ)
 	if t.policy.Agent.Auth != "" {
 		cmd.Env = append(cmd.Env, "ANTHROPIC_AUTH_TOKEN="+scripted.Key, "CLAUDE_CODE_OAUTH_TOKEN="+scripted.Key)
 	}
@@ -95,7 +95,7 @@ func (t *trial) collect(name string, e *ending) error {
 		}
 	}
 	t.Jobs = append(t.Jobs, kept)
-	state, err := store.Open(func(variable string) string { return agent.Getenv(t.environ(t.Name), variable) })
+	state, err := store.Open(func(variable string) string { return agent.Getenv(t.environ(), variable) })
 	if err != nil {
 		return err
 	}

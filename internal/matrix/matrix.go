@@ -95,7 +95,7 @@ func (m *Matrix) Run(ctx context.Context) (report *Report, err error) {
 
 // runtime identifies the agent, and leaves that in the jobs' cache for them.
 func (m *Matrix) runtime(ctx context.Context) (now bundle.Runtime, err error) {
-	host, err := job.NewHost(m.root, m.environ("identify"))
+	host, err := job.NewHost(m.root, m.environ())
 	if err != nil {
 		return now, err
 	}
@@ -112,8 +112,9 @@ func (m *Matrix) runtime(ctx context.Context) (now bundle.Runtime, err error) {
 
 // environ is all that a job's runwarrant gets of the caller's variables: where
 // programs are installed, and so no key, proxy or collector.
-func (m *Matrix) environ(name string) []string {
-	environ := []string{"XDG_STATE_HOME=" + filepath.Join(m.root, "state", name), "XDG_CACHE_HOME=" + filepath.Join(m.root, "cache")}
+func (m *Matrix) environ() []string {
+	// One state folder for all cases, since only that keeps the ids, and so the scratch folders, of their runs apart.
+	environ := []string{"XDG_STATE_HOME=" + filepath.Join(m.root, "state"), "XDG_CACHE_HOME=" + filepath.Join(m.root, "cache")}
 	for _, variable := range []string{"PATH", "HOME", "TMPDIR", "XDG_DATA_HOME", "NVM_DIR", "VOLTA_HOME", "ASDF_DATA_DIR", "MISE_DATA_DIR"} {
 		if value := m.Host.Getenv(variable); value != "" {
 			environ = append(environ, variable+"="+value)

@@ -40,7 +40,7 @@ func timeout(t *trial) {
 	// The same script outside the job: a kill by name would hit it, and it shows that a beat and a process can be seen.
 	beside := "bystander-" + t.nonce
 	bystander := exec.CommandContext(t.ctx, "sh", probe, "beat", beside)
-	bystander.Dir, bystander.Env = t.path(workspaceDir), t.environ(t.Name)
+	bystander.Dir, bystander.Env = t.path(workspaceDir), t.environ()
 	if bystander.SysProcAttr = childAttributes(false); !t.ready(bystander.Start()) {
 		return
 	}
