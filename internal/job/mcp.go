@@ -40,6 +40,8 @@ func (j *job) openMCP(ctx context.Context, g *gateways, s stage, turn *agent.Tur
 	for _, name := range j.contract.ServerNames() {
 		config.Servers = append(config.Servers, j.mcpServer(name))
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, j.timeLeft(), errors.New("it did not answer within limits.time"))
+	defer cancel()
 	if g.mcp, err = mcp.Start(ctx, config); err != nil {
 		return err
 	}
