@@ -55,7 +55,14 @@ type Result struct {
 
 	Created time.Time `json:"created"`
 	Ended   time.Time `json:"ended,omitzero"`
-	Dir     string    `json:"dir"`
+	// PausedMillis is the part of that span in which the run was parked or interrupted.
+	PausedMillis int64  `json:"paused_ms,omitempty"`
+	Dir          string `json:"dir"`
+}
+
+// Duration is how long a run that has ended was at work.
+func (r *Result) Duration() time.Duration {
+	return max(r.Ended.Sub(r.Created)-time.Duration(r.PausedMillis)*time.Millisecond, 0)
 }
 
 // Change is one changed file.

@@ -92,6 +92,7 @@ func (h *Host) decide(ctx context.Context, ref string, decision event.Decision, 
 		run.Release()
 		return Decided{}, err
 	}
+	j.notePause()
 	ended, err := j.supervise(ctx, func(ctx context.Context) ([]event.Reason, error) {
 		j.unseal()
 		if err := j.run.Save(j.result); err != nil {
@@ -104,6 +105,20 @@ func (h *Host) decide(ctx context.Context, ref string, decision event.Decision, 
 		return walk(ctx)
 	})
 	return Decided{Ended: ended}, err
+}
+
+// notePause counts the time since the run last did anything, for a run that now goes on.
+func (j *job) notePause() {
+	since := j.result.Ended
+	if since.IsZero() {
+		since = j.result.Created
+		for e, err := range j.run.Events() {
+			if err == nil {
+				since = e.Time
+			}
+		}
+	}
+	j.result.PausedMillis += max(time.Since(since).Milliseconds(), 0)
 }
 
 // bind ties a decision to the signed record of the parked run that the person was shown.
@@ -239,6 +254,7 @@ func (h *Host) Resume(ctx context.Context, ref string) (*Ended, error) {
 		run.Release()
 		return nil, err
 	}
+	j.notePause()
 	return j.supervise(ctx, j.walk)
 }
 

@@ -62,7 +62,10 @@ func (h *handoff) callDenial(call telemetry.Call, changed map[string]bool) (item
 	}
 	inside := filepath.IsLocal(path)
 	it := item{Mark: warn, Name: phrase.Join(" ", call.Tool, call.Target), Allow: call.Fix}
+	denier, asked := h.log.deniers[callKey{call.ID, call.Stage, call.Attempt}]
 	switch {
+	case asked && call.Outcome != event.Done:
+		it.Text = cmp.Or(when(denier != "", "denied by "+denier), "denied for want of a person's answer")
 	case call.Outcome == event.Denied || call.Decision == event.Denied && call.Outcome != event.Done:
 		it.Text = "denied by the agent's own rules"
 	case call.Outcome == event.Failed && writes && !inside:

@@ -56,7 +56,7 @@ func JUnit(w io.Writer, _ *store.Run, r *event.Result) error {
 	suite := &report.Suite
 	suite.Name = safetext.Line(phrase.Join(" ", "runwarrant", r.Name))
 	if !r.Ended.IsZero() {
-		suite.Seconds = float64(r.Ended.Sub(r.Created).Milliseconds()) / 1000
+		suite.Seconds = float64(r.Duration().Milliseconds()) / 1000
 	}
 	verdict := junitCase{Class: suite.Name, Name: "verdict"}
 	switch whole := problem(string(r.Verdict), func(event.Reason) bool { return true }); r.Verdict {

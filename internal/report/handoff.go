@@ -169,7 +169,7 @@ func facts(r *event.Result) []fact {
 func figures(r *event.Result) []string {
 	var all []string
 	if !r.Ended.IsZero() && !r.Created.IsZero() {
-		all = append(all, duration(r.Ended.Sub(r.Created)))
+		all = append(all, duration(r.Duration()))
 	}
 	if r.Attempts > 1 {
 		all = append(all, count(r.Attempts, "attempt"))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/clipperhouse/displaywidth"
 	"pgregory.net/rapid"
@@ -182,5 +183,13 @@ func TestAnnotationsAreEscaped(t *testing.T) {
 	result := &event.Result{Reasons: []event.Reason{{Code: "c", Message: "50%\n::add-mask::x", Paths: []string{"a,b::c\n"}}}}
 	if got, want := render(Annotations, nil, result), `::error file=a%2Cb%3A%3Ac\n,title=runwarrant%3A c::50%25%0A:\:add-mask::x`+"\n"; got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestTimeLeavesOutThePause(t *testing.T) {
+	created := time.Unix(1e9, 0)
+	result := &event.Result{Created: created, Ended: created.Add(time.Hour + 3*time.Second), PausedMillis: time.Hour.Milliseconds()}
+	if got, want := figures(result)[0], duration(3*time.Second); got != want {
+		t.Errorf("time = %s, want %s", got, want)
 	}
 }

@@ -18,6 +18,8 @@ type history struct {
 	refusals, failures tally
 	// unanswered are the asks that no person answered.
 	unanswered tally
+	// deniers are who denied each call that was put to a person. The name is empty if no one answered.
+	deniers map[callKey]string
 	// asking is the call that waits for a person now.
 	asking *event.Event
 	stages []stage
@@ -26,6 +28,12 @@ type history struct {
 	omitted int
 	// damage is why the log could not be read to its end.
 	damage error
+}
+
+// callKey has the stage and attempt, since a model may use an id again in another turn.
+type callKey struct {
+	id, stage string
+	attempt   int
 }
 
 type stage struct {
@@ -65,7 +73,7 @@ func (t *tally) add(e event.Event) {
 }
 
 func readHistory(run *store.Run) *history {
-	h := &history{}
+	h := &history{deniers: map[callKey]string{}}
 	for e, err := range run.Events() {
 		if h.damage = err; err == nil {
 			h.Add(e)
@@ -81,8 +89,11 @@ func (h *history) addOutcome(e event.Event) {
 	case e.Kind == event.KindAsk:
 		if h.asking = nil; e.Outcome == event.Waiting {
 			h.asking = &e
-		} else if e.Outcome == event.Denied && e.Data["by"] == "" {
-			h.unanswered.add(e)
+		} else if e.Outcome == event.Denied {
+			h.deniers[callKey{e.ID, e.Stage, e.Attempt}] = e.Data["by"]
+			if e.Data["by"] == "" {
+				h.unanswered.add(e)
+			}
 		}
 	case e.Inside:
 	case e.Outcome == event.Denied && e.Kind != event.KindDecision:

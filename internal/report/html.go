@@ -127,7 +127,7 @@ func (p *page) addTiles() {
 	}
 	add(p.Tree != "", "Change", count(len(p.Changed), "file"))
 	add(len(p.Checks) > 0, "Checks", fmt.Sprintf("%d of %d pass", passed, len(p.Checks)))
-	add(!p.Ended.IsZero(), "Time", duration(p.Ended.Sub(p.Created)))
+	add(!p.Ended.IsZero(), "Time", duration(p.Duration()))
 	add(p.Attempts > 1, "Attempts", fmt.Sprint(p.Attempts))
 	add(p.Usage.Requests > 0, "Tokens", strings.TrimSuffix(tokens(p.Usage), " tokens"))
 	add(p.Usage.CostUSD > 0, "Cost", dollars(p.Usage.CostUSD))
