@@ -1,12 +1,13 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/rogpeppe/go-internal/testscript"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/runwarrant/runwarrant/internal/scripted"
 )
@@ -55,14 +56,20 @@ func cmdModel(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
+func decodeStrictly(data []byte, into any) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	return decoder.Decode(into)
+}
+
 func startModel(ts *testscript.TestScript, file string) *scripted.Server {
 	data, err := os.ReadFile(ts.MkAbs(file))
 	ts.Check(err)
 	data = []byte(strings.ReplaceAll(string(data), "${WORK}", ts.Getenv("WORK")))
 	var script scripted.Script
-	if sceneErr := yaml.UnmarshalWithOptions(data, &script, yaml.Strict()); sceneErr != nil {
+	if sceneErr := decodeStrictly(data, &script); sceneErr != nil {
 		var steps []scripted.Step
-		if err := yaml.UnmarshalWithOptions(data, &steps, yaml.Strict()); err != nil {
+		if err := decodeStrictly(data, &steps); err != nil {
 			ts.Fatalf("%s is neither scenes (%v) nor steps (%v)", file, sceneErr, err)
 		}
 		script = scripted.Steps(steps...)

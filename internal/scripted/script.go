@@ -18,12 +18,12 @@ type Script []Scene
 type Scene struct {
 	// Stage (plan or work), Turn (which prompt of the conversation, from 1) and
 	// When (text in that prompt) must each fit, if set.
-	Stage string `json:"stage"`
-	Turn  int    `json:"turn"`
-	When  string `json:"when"`
+	Stage string
+	Turn  int
+	When  string
 	// Steps are the model's replies, in order. If they run out, a last Finish
 	// or Text is repeated; otherwise the model finishes with a stock answer.
-	Steps []Step `json:"steps"`
+	Steps []Step
 }
 
 // Steps is the script that answers every prompt the same way.
@@ -32,33 +32,33 @@ func Steps(steps ...Step) Script { return Script{{Steps: steps}} }
 // Step is one reply: one action, in terms that every agent has, and perhaps a fault.
 type Step struct {
 	// Shell runs a command.
-	Shell string `json:"shell"`
+	Shell string
 	// Write has the agent's own file tool put Content there. Codex's ends it with a newline.
-	Write   string `json:"write"`
-	Content string `json:"content"`
+	Write   string
+	Content string
 	// Read has the agent's file tool read a file. Codex has none, and runs cat.
-	Read string `json:"read"`
+	Read string
 	// MCP calls "server/tool", and Tool one of the agent's own by name, with Input.
 	// A tool of Codex's that takes free text gets Content.
-	MCP   string         `json:"mcp"`
-	Tool  string         `json:"tool"`
-	Input map[string]any `json:"input"`
+	MCP   string
+	Tool  string
+	Input map[string]any
 	// Finish gives the structured answer: a handoff or a plan.
-	Finish map[string]any `json:"finish"`
+	Finish map[string]any
 	// Text ends the turn with plain words.
-	Text string `json:"text"`
+	Text string
 
 	// Status answers with that HTTP error, Stall sends nothing until the client
 	// leaves, and Cut drops the connection half way.
-	Status int  `json:"status"`
-	Stall  bool `json:"stall"`
-	Cut    bool `json:"cut"`
+	Status int
+	Stall  bool
+	Cut    bool
 	// Times limits the fault to the step's first requests. Zero is all of them.
-	Times int `json:"times"`
+	Times int
 	// Pause is a silence inside a healthy stream.
-	Pause time.Duration `json:"pause"`
+	Pause time.Duration
 	// InputTokens is the usage that the reply reports, in place of DefaultInputTokens.
-	InputTokens int `json:"input_tokens"`
+	InputTokens int `yaml:"input_tokens"`
 }
 
 // The usage that a reply reports.
