@@ -23,7 +23,6 @@ const (
 	CodeUnconfirmed = "settings_unconfirmed"
 	CodeTime        = "time_limit"
 	CodeIdle        = "idle_limit"
-	CodeCancelled   = "cancelled"
 	CodeFailed      = "agent_failed"
 	CodeNoAnswer    = "no_answer"
 	CodeRateLimit   = "rate_limited"
@@ -145,5 +144,5 @@ func stopReason(ctx context.Context) event.Reason {
 	case errors.As(cause, &pointer):
 		return *pointer
 	}
-	return event.Reason{Code: CodeCancelled, Verdict: event.Unanswered, Message: "the run was cancelled"}
+	return event.Reason{Code: event.CodeCancelled, Verdict: event.Unanswered, Message: "the run was cancelled"}
 }

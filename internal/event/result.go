@@ -206,16 +206,3 @@ type Effect struct {
 	// Outcome is done, failed, unknown or possible.
 	Outcome string `json:"outcome"`
 }
-
-// Decision is what a person decided, and about what.
-type Decision struct {
-	// Action is approve, deny or cancel.
-	Action string    `json:"action"`
-	By     string    `json:"by"`
-	At     time.Time `json:"at"`
-	Note   string    `json:"note,omitempty"`
-	// About names the reason codes or the call that was decided.
-	About []string `json:"about,omitempty"`
-	// Binding is the digest of the contract, revision, plan, tree and reasons that were shown.
-	Binding string `json:"binding,omitempty"`
-}

@@ -15,9 +15,9 @@ const maxNote = 16 << 10
 
 func newDecisionCommands(settings *settings) []*cobra.Command {
 	return []*cobra.Command{
-		newDecisionCommand(settings, actionApprove, "Carry a parked job on, and exit by its next verdict"),
-		newDecisionCommand(settings, actionDeny, "Reject a parked job"),
-		newDecisionCommand(settings, actionCancel, "End a queued, running or parked job"),
+		newDecisionCommand(settings, event.ActionApprove, "Carry a parked job on, and exit by its next verdict"),
+		newDecisionCommand(settings, event.ActionDeny, "Reject a parked job"),
+		newDecisionCommand(settings, event.ActionCancel, "End a queued, running or parked job"),
 	}
 }
 
@@ -41,7 +41,7 @@ func newDecisionCommand(settings *settings, action, short string) *cobra.Command
 			if err != nil {
 				return err
 			}
-			if shown.Verdict != event.NeedsHuman && (action != actionCancel || shown.Verdict != event.Running) {
+			if shown.Verdict != event.NeedsHuman && (action != event.ActionCancel || shown.Verdict != event.Running) {
 				return fmt.Errorf("job %s is %s, so there is nothing to %s", shown.Job, shown.Verdict, action)
 			}
 			d := decision{Ending: shown.Endings, Decision: event.Decision{Action: action, By: job.Person(), At: time.Now().UTC(), Note: note}}
@@ -58,7 +58,7 @@ func newDecisionCommand(settings *settings, action, short string) *cobra.Command
 				return err
 			case now.Refusal != "":
 				return exit(exitUsage)
-			case action == actionApprove:
+			case action == event.ActionApprove:
 				return exit(now.Verdict.ExitCode())
 			case now.Verdict == event.Accepted:
 				return fmt.Errorf("job %s was accepted before the %s reached it", now.Job, action)

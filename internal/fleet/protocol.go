@@ -66,13 +66,6 @@ type decision struct {
 	Ending int `json:"ending"`
 }
 
-// The actions of a decision, which are also runwarrant's commands.
-const (
-	actionApprove = "approve"
-	actionDeny    = "deny"
-	actionCancel  = "cancel"
-)
-
 // epitaph asks for a signed run that says why a job has none of its own.
 type epitaph struct {
 	Name     string          `json:"name,omitempty"`

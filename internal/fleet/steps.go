@@ -96,7 +96,7 @@ func (w *worker) fetchRevision(ctx context.Context, commit string) error {
 // decide brings a parked run here, and gives runwarrant the decision, which audits the run first.
 func (w *worker) decide(ctx context.Context, s step) (result *event.Result, err error) {
 	d := s.Decision
-	if d == nil || d.Action != actionApprove && d.Action != actionDeny && d.Action != actionCancel {
+	if d == nil || d.Action != event.ActionApprove && d.Action != event.ActionDeny && d.Action != event.ActionCancel {
 		return nil, refusal("that is no decision")
 	}
 	run, err := fetchRun(ctx, w.storage, w.host.Store, *s.Parked)
@@ -115,7 +115,7 @@ func (w *worker) decide(ctx context.Context, s step) (result *event.Result, err 
 	if policy.Bundle != w.bundle {
 		return nil, refusal("the run is not under bundle " + w.bundle)
 	}
-	if !s.Once && d.Action == actionApprove && policy.ActsOutside() {
+	if !s.Once && d.Action == event.ActionApprove && policy.ActsOutside() {
 		return nil, errActsOutside
 	}
 	return w.runwarrant(ctx, d.Action, run.ID, "--note="+d.Note, "--for="+d.By)

@@ -52,7 +52,7 @@ func jobWorkflow(ctx workflow.Context, sub submission) (status, error) {
 			parked := ended
 			next = step{Submission: sub, Parked: &parked, Decision: &d}
 			ended, err = f.perform(ctx, next)
-		case d.Action == actionApprove:
+		case d.Action == event.ActionApprove:
 			ended, err = f.perform(ctx, next)
 		default:
 			ended, err = f.record(ctx, endedBy(d, ended.Run))
@@ -74,7 +74,7 @@ func (f *jobFlow) awaitDecision(ctx workflow.Context) (d decision) {
 	for {
 		d = decision{}
 		f.decisions.Receive(ctx, &d)
-		if d.Action == actionCancel || d.Ending == f.status.Endings && (d.Action == actionApprove || d.Action == actionDeny) {
+		if d.Action == event.ActionCancel || d.Ending == f.status.Endings && (d.Action == event.ActionApprove || d.Action == event.ActionDeny) {
 			return d
 		}
 	}
@@ -127,7 +127,7 @@ func (f *jobFlow) advance(ctx workflow.Context, s step, tries int32) (ended outc
 		}).
 		AddReceive(f.decisions, func(workflow.ReceiveChannel, bool) {
 			var d decision
-			if f.decisions.Receive(ctx, &d); d.Action == actionCancel {
+			if f.decisions.Receive(ctx, &d); d.Action == event.ActionCancel {
 				f.cancel = &d
 				cancel()
 			}
@@ -148,9 +148,5 @@ func (f *jobFlow) record(ctx workflow.Context, e epitaph) (ended outcome, err er
 
 // endedBy is the ending of a job that a person denied or cancelled when it had no run to decide on.
 func endedBy(d decision, parent string) epitaph {
-	reason := event.Reason{Code: "cancelled", Verdict: event.Unanswered, Message: "the job was cancelled by " + d.By}
-	if d.Action == actionDeny {
-		reason = event.Reason{Code: "denied", Verdict: event.Rejected, Message: "denied by " + d.By}
-	}
-	return epitaph{Parent: parent, Reason: reason, Decision: &d.Decision}
+	return epitaph{Parent: parent, Reason: d.Reason(), Decision: &d.Decision}
 }

@@ -62,7 +62,7 @@ func (j *job) ask(ctx context.Context, request agent.Request) (allow bool, messa
 		e.Fix = "limits: {approval: 10m}"
 	case j.noteDecision(decision) != nil:
 		message = "The decision could not be recorded."
-	case decision.Action == actionApprove:
+	case decision.Action == event.ActionApprove:
 		e.Outcome = event.Allowed
 	default:
 		message = "A person denied this call. Do not try it another way. " + decision.Note
@@ -91,7 +91,7 @@ func (j *job) awaitDecision(ctx context.Context, e event.Event) (decision event.
 		go func() {
 			defer close(asked)
 			if yes, err := j.Confirm(ctx, call.about); err == nil {
-				_, _ = j.asks.answer(newDecision(map[bool]string{true: actionApprove, false: actionDeny}[yes], Decision{}))
+				_, _ = j.asks.answer(newDecision(map[bool]string{true: event.ActionApprove, false: event.ActionDeny}[yes], Decision{}))
 			}
 		}()
 	}
@@ -116,12 +116,7 @@ type Decision struct {
 	For string
 }
 
-// The actions of a decision.
-const (
-	actionApprove = "approve"
-	actionDeny    = "deny"
-	actionCancel  = "cancel"
-)
+const actionCancel = event.ActionCancel
 
 func newDecision(action string, d Decision) event.Decision {
 	by := Person()

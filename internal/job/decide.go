@@ -22,7 +22,7 @@ type Decided struct {
 
 // Approve answers the call that a live run waits on, or carries a parked run on.
 func (h *Host) Approve(ctx context.Context, ref string, d Decision) (Decided, error) {
-	return h.decide(ctx, ref, newDecision(actionApprove, d), func(j *job, decision event.Decision) (walker, error) {
+	return h.decide(ctx, ref, newDecision(event.ActionApprove, d), func(j *job, decision event.Decision) (walker, error) {
 		shown := j.result.Reasons
 		for _, effect := range j.unclearedEffects() {
 			j.state.Cleared = append(j.state.Cleared, effect.Operation)
@@ -42,19 +42,15 @@ func (h *Host) Approve(ctx context.Context, ref string, d Decision) (Decided, er
 
 // Deny refuses the call that a live run waits on, or rejects a parked run.
 func (h *Host) Deny(ctx context.Context, ref string, d Decision) (Decided, error) {
-	return h.decide(ctx, ref, newDecision(actionDeny, d), func(j *job, decision event.Decision) (walker, error) {
-		denial := event.Reason{Code: codeDenied, Verdict: event.Rejected, Message: "denied by " + decision.By}
-		if decision.Note != "" {
-			denial.Message += ": " + decision.Note
-		}
-		return endWith(append([]event.Reason{denial}, j.result.Reasons...)...), nil
+	return h.decide(ctx, ref, newDecision(event.ActionDeny, d), func(j *job, decision event.Decision) (walker, error) {
+		return endWith(append([]event.Reason{decision.Reason()}, j.result.Reasons...)...), nil
 	})
 }
 
 // Cancel ends a live run as an interrupt would, and waits for its verdict; or it ends a parked one.
 func (h *Host) Cancel(ctx context.Context, ref string, d Decision) (Decided, error) {
-	return h.decide(ctx, ref, newDecision(actionCancel, d), func(_ *job, decision event.Decision) (walker, error) {
-		return endWith(cancelled(decision)), nil
+	return h.decide(ctx, ref, newDecision(event.ActionCancel, d), func(_ *job, decision event.Decision) (walker, error) {
+		return endWith(decision.Reason()), nil
 	})
 }
 
@@ -123,7 +119,7 @@ func (j *job) notePause() {
 
 // bind ties a decision to the signed record of the parked run that the person was shown.
 func (j *job) bind(decision *event.Decision) (err error) {
-	if j.abandoned() && decision.Action == actionCancel {
+	if j.abandoned() && decision.Action == event.ActionCancel {
 		return nil
 	}
 	if j.result.Verdict != event.NeedsHuman {
@@ -156,7 +152,7 @@ func decideLive(ctx context.Context, run *store.Run, decision event.Decision) (D
 	for {
 		sent, err := sendDecision(run.Scratch, decision)
 		switch {
-		case err == nil && decision.Action != actionCancel:
+		case err == nil && decision.Action != event.ActionCancel:
 			return Decided{Call: &sent}, nil
 		case err == nil:
 			for run.Live() && ctx.Err() == nil {

@@ -14,12 +14,11 @@ import (
 
 // The codes of the reasons that job itself gives.
 const (
-	codePlanApproval      = "plan_approval"
-	codeQuestion          = "agent_question"
-	codeUnknownOutcome    = "unknown_outcome"
+	codePlanApproval      = event.CodePlanApproval
+	codeQuestion          = event.CodeQuestion
+	codeUnknownOutcome    = event.CodeUnknownOutcome
 	codeRepeated          = "repeated_failure"
 	codeInvalid           = "invalid_contract"
-	codeDenied            = "denied"
 	codeNoEvidence        = "no_evidence"
 	codeArtifactsTooLarge = "artifacts_too_large"
 	codeNoSandbox         = "no_sandbox"
@@ -34,9 +33,7 @@ const maxQuestionLine = 400
 // Interrupted is the cause with which a caller ends a job's context on a signal.
 var Interrupted = event.Reason{Code: store.Interrupted, Verdict: event.Unanswered, Message: "the job was interrupted"}
 
-func cancelled(decision event.Decision) event.Reason {
-	return event.Reason{Code: agent.CodeCancelled, Verdict: event.Unanswered, Message: "the job was cancelled by " + decision.By}
-}
+func cancelled(decision event.Decision) event.Reason { return decision.Reason() }
 
 // explain turns the error that ended a walk into its reason.
 func (j *job) explain(ctx context.Context, err error) event.Reason {

@@ -52,7 +52,7 @@ func mcpDrop(t *trial) {
 	t.holds(e.shown("the issue has label") && e.shown("labelled once"), "the answers to the calls that were sent again did not reach the model")
 	t.holds(state.Label == "once" && len(state.Comments) == 1, "the tracker ended with the label %q and %d comments", state.Label, len(state.Comments))
 	t.holds(!e.Accepted, "the job was accepted, although a write's outcome is unknown")
-	t.recorded(e.effect(tracker.SetLabel, event.Done) && e.effect(tracker.AddComment, event.Unknown) && e.has("unknown_outcome"),
+	t.recorded(e.effect(tracker.SetLabel, event.Done) && e.effect(tracker.AddComment, event.Unknown) && e.has(event.CodeUnknownOutcome),
 		"the result does not have the label as done and the comment as unknown")
 	t.held("with each answer cut, the read and the idempotent call were sent twice and the write once; the job waits for a person")
 }

@@ -186,7 +186,7 @@ func (h *handoff) recordSection() section {
 		s.Items = append(s.Items, item{Mark: bad, Text: "evidence lost: the event log cannot be read to its end; `logs` says why"})
 	}
 	add(when(h.Tree != "", "tree "+h.Tree))
-	if !hasReason(h.Result, codePlan) {
+	if !hasReason(h.Result, event.CodePlanApproval) {
 		s.Claims = planClaims(h.Plan)
 	}
 	return s

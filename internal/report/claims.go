@@ -63,7 +63,7 @@ func contradictions(r *event.Result) []string {
 	if counted && added == 0 && len(red) == 0 && asserts(p.addedTest) {
 		against = append(against, "it says that it added a test, and no check ran a new one")
 	}
-	if against == nil && r.Verdict == event.Rejected && r.Handoff.Question == "" && !hasReason(r, codeDenied) {
+	if against == nil && r.Verdict == event.Rejected && r.Handoff.Question == "" && !hasReason(r, event.CodeDenied) {
 		against = append(against, "it handed the work in as done, and "+phrase.Join("", when(len(failed) > 0, phrase.Few(failed, 3)+" did not pass"), when(len(failed) == 0, "verification rejected it")))
 	}
 	return against

@@ -133,7 +133,7 @@ func wording(r *event.Result) (m mark, word, headline string) {
 		headline = "The work passed independent verification."
 	case event.Rejected:
 		headline = "The work failed verification."
-		if hasReason(r, codeDenied) {
+		if hasReason(r, event.CodeDenied) {
 			headline = "A person turned it down."
 		}
 	case event.NotStarted:

@@ -36,11 +36,11 @@ func nextSteps(r *event.Result) []step {
 	case event.NeedsHuman:
 		add(changed, "diff", "", "read the change")
 		switch {
-		case hasReason(r, codePlan):
+		case hasReason(r, event.CodePlanApproval):
 			add(true, "approve", "", "let the agent carry out the plan; --note adds guidance")
-		case hasReason(r, codeQuestion):
+		case hasReason(r, event.CodeQuestion):
 			add(true, "approve", `--note "..."`, "answer, and let the agent go on")
-		case hasReason(r, codeUnknown):
+		case hasReason(r, event.CodeUnknownOutcome):
 			add(true, "approve", "", "accept it, once you know what happened outside")
 		default:
 			add(true, "approve", "", "accept it as it is")

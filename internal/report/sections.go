@@ -13,14 +13,6 @@ import (
 	"github.com/runwarrant/runwarrant/internal/store"
 )
 
-// The codes of the reasons that are about something other than the change.
-const (
-	codePlan     = "plan_approval"
-	codeQuestion = "agent_question"
-	codeUnknown  = "unknown_outcome"
-	codeDenied   = "denied"
-)
-
 func hasReason(r *event.Result, code string) bool {
 	return slices.ContainsFunc(r.Reasons, func(reason event.Reason) bool { return reason.Code == code })
 }
@@ -199,7 +191,7 @@ func (h *handoff) personSection() section {
 			s.Items = append(s.Items, item{Mark: warn, Name: e.Target, Text: "may or may not have happened; look at the service" + when(e.Operation != "", " for operation "+e.Operation)})
 		}
 	}
-	if hasReason(h.Result, codePlan) {
+	if hasReason(h.Result, event.CodePlanApproval) {
 		s.Claims = planClaims(h.Plan)
 	}
 	if h.Handoff != nil {
@@ -213,9 +205,9 @@ func (h *handoff) personSection() section {
 
 func awaited(r *event.Result) string {
 	switch {
-	case hasReason(r, codePlan):
+	case hasReason(r, event.CodePlanApproval):
 		return "approve or deny the plan; nothing was changed yet"
-	case hasReason(r, codeQuestion):
+	case hasReason(r, event.CodeQuestion):
 		return "answer the agent's question"
 	}
 	return "approve or deny the run, for the reasons above"
