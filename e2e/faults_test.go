@@ -19,6 +19,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/sandbox"
+	"github.com/runwarrant/runwarrant/internal/scripted"
 	"github.com/runwarrant/runwarrant/internal/scripted/tracker"
 )
 
@@ -27,11 +28,13 @@ var (
 	faultSeed   = flag.Uint64("faults.seed", 1, "the seed of those moments")
 )
 
-// faultAgent comments once on the tracker, leaves a detached process, and writes its value.
-const faultAgent = `url=$(grep -o 'http://[^"]*' "$RUNWARRANT_MCP")
+// faultAgent comments once on the tracker, leaves a detached process, runs the line that it is given, and writes its value.
+const faultAgent = `test "$RUNWARRANT_STAGE" = plan && exit
+url=$(grep -o 'http://[^"]*' "$RUNWARRANT_MCP")
 curl -sS "$url" -H 'Content-Type: application/json' -H 'Accept: application/json, text/event-stream' \
   -d '{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "add_comment", "arguments": {"text": "'"$2"'"}}}'
 setsid sh -c 'sleep 600; :' "$PWD" >/dev/null 2>&1 &
+eval "$3"
 echo "$1" > value
 `
 
@@ -43,6 +46,8 @@ type faultSite struct {
 	random  *rand.Rand
 	mu      sync.Mutex
 	jobs    int
+	// env is added to that of every command.
+	env []string
 }
 
 func newFaultSite(t *testing.T) *faultSite {
@@ -78,7 +83,7 @@ func (s *faultSite) command(args ...string) *exec.Cmd {
 		args = append([]string{filepath.Join(binDir, args[0])}, args[1:]...)
 	}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = filepath.Join(s.dir, "repo"), userEnv(filepath.Join(s.dir, "home"))
+	cmd.Dir, cmd.Env = filepath.Join(s.dir, "repo"), append(userEnv(filepath.Join(s.dir, "home")), s.env...)
 	return cmd
 }
 
@@ -94,32 +99,80 @@ func (s *faultSite) must(args ...string) []byte {
 	return out
 }
 
-// job gives the command of a new job, which is named by the value that its agent writes: right or wrong.
-func (s *faultSite) job(value, more string) []string {
+// faultJob is a job that is named by the value that its agent writes: right or wrong.
+type faultJob struct {
+	value string
+	// line is run by the agent. The rest are added to those parts of the contract.
+	line, scope, limits, top string
+}
+
+func (s *faultSite) contract(job faultJob) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.jobs++
-	return []string{"runwarrant", "run", s.write(fmt.Sprintf("job-%d.yaml", s.jobs), fmt.Sprintf(`name: %s
+	return s.write(fmt.Sprintf("job-%d.yaml", s.jobs), fmt.Sprintf(`name: %s
 task: Fix it.
-agent: {kind: command, command: [sh, agent.sh, %[1]s, job-%d]}
-scope: {write: [value]%s}
+agent: {kind: command, command: [sh, agent.sh, %[1]s, job-%d, %q]}
+scope: {write: [value], %s}
 mcp: {tracker: {url: %q, trusted: true, tools: {add_comment: write}}}
-limits: {attempts: 1, grace: 100ms}
+limits: {attempts: 1, grace: 100ms, %s}
 verify: {checks: [{run: cmp value wanted}]}
-`, value, s.jobs, more, s.tracker.URL))}
+%s
+`, job.value, s.jobs, job.line+" ", job.scope, s.tracker.URL, job.limits, job.top))
+}
+
+// job gives the command of a plain job.
+func (s *faultSite) job(value string) []string { return s.run(faultJob{value: value}) }
+
+func (s *faultSite) run(jobs ...faultJob) []string {
+	args := []string{"runwarrant", "run"}
+	for _, job := range jobs {
+		args = append(args, s.contract(job))
+	}
+	return args
+}
+
+// endsWith runs a job, whose first reason must have that code, or be none.
+func (s *faultSite) endsWith(code string, job faultJob) {
+	s.t.Helper()
+	var result event.Result
+	out, _ := s.command(append(s.run(job), "--json")...).Output()
+	if err := json.Unmarshal(out, &result); err != nil || append(result.Reasons, event.Reason{})[0].Code != code {
+		s.t.Errorf("%+v ended with %v, want %q (%v)", job, result.Reasons, code, err)
+	}
 }
 
 func (s *faultSite) eitherValue() string { return []string{"right", "wrong"}[s.random.IntN(2)] }
 
-// signalWithin starts the command and signals it at a seeded moment of that span.
-func (s *faultSite) signalWithin(span time.Duration, signal syscall.Signal, args ...string) {
+// signalWithin starts the command and signals it at a seeded moment of the span. It reports
+// whether that cut the command short, and keeps the span near the time that the command takes.
+func (s *faultSite) signalWithin(span *time.Duration, signal syscall.Signal, args ...string) (hit bool) {
 	cmd := s.command(args...)
 	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}
-	time.Sleep(time.Duration(s.random.Int64N(int64(span))))
-	_ = cmd.Process.Signal(signal)
+	start := time.Now()
+	timer := time.AfterFunc(time.Duration(s.random.Int64N(int64(*span))), func() { _ = cmd.Process.Signal(signal) })
 	_ = cmd.Wait()
+	timer.Stop()
+	code := cmd.ProcessState.ExitCode()
+	if hit = code < 0 || code == event.Unanswered.ExitCode(); hit {
+		*span += *span / 50
+	} else {
+		*span = time.Since(start)
+	}
+	return hit
+}
+
+// untilHit repeats a round until its fault has struck that many times, and at least once.
+func (s *faultSite) untilHit(times int, round func(hits int) bool) {
+	for hits, misses := 0, 0; hits < max(times, 1); {
+		if round(hits) {
+			hits++
+		} else if misses++; misses > times+50 {
+			s.t.Fatalf("the fault struck only %d times", hits)
+		}
+	}
 }
 
 // timed gives how long a command takes that may end in any way.
@@ -175,13 +228,17 @@ func (s *faultSite) checkSound() {
 		switch {
 		case result.Verdict == event.Running:
 			s.t.Errorf("run %s still reads as running", result.ID)
-		case result.Accepted && result.Name != "right", result.Verdict == event.Rejected && result.Name == "right":
+		case result.Accepted && result.Name != "right", result.Verdict == event.Rejected && result.Name == "right" && result.Reasons[0].Code != event.CodeDenied:
 			s.t.Errorf("run %s, whose work is %s, is %s: %v", result.ID, result.Name, result.Verdict, result.Reasons)
 		case result.Accepted, result.Verdict == event.Rejected, result.Verdict == event.NeedsHuman:
 			s.must("runwarrant", "audit", result.ID)
 		}
 	}
-	s.must(s.job("right", "")...)
+	s.must("runwarrant", "gc")
+	if left, _ := filepath.Glob(filepath.Join(s.dir, "home/state/cache/scratch/*")); len(left) > 0 {
+		s.t.Errorf("gc leaves %v", left)
+	}
+	s.must(s.job("right")...)
 	comments := s.tracker.State().Comments
 	slices.Sort(comments)
 	if len(comments) == 0 || len(slices.Compact(slices.Clone(comments))) != len(comments) {
@@ -190,48 +247,165 @@ func (s *faultSite) checkSound() {
 	s.t.Logf("endings: %v", endings)
 }
 
+// The control of leftovers: it sees a job's processes while they live.
+func TestFaultKilledWithProcessesInSight(t *testing.T) {
+	s := newFaultSite(t)
+	cmd := s.command(s.run(faultJob{value: "right", line: "sleep 600"})...)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	seen := func(process string) bool { return strings.Contains(process, "sleep 600; :") }
+	for deadline := time.Now().Add(time.Minute); !slices.ContainsFunc(s.leftovers(), seen); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Errorf("the detached process is not among %v", s.leftovers())
+			break
+		}
+	}
+	_, _ = cmd.Process.Kill(), cmd.Wait()
+	s.checkSound()
+}
+
 func TestFaultKilledAtAnyMoment(t *testing.T) {
 	s := newFaultSite(t)
-	span := s.timed(s.job("right", "")...)
-	for round := range *faultRounds {
-		if round%4 == 0 {
+	cold := s.timed(s.job("right")...)
+	warm := cold
+	s.untilHit(*faultRounds, func(hits int) bool {
+		span := &warm
+		if hits%4 == 0 {
 			s.must("runwarrant", "gc", "--cache-size", "0") // So that some die while they fill the cache.
-		} else if round%50 == 1 {
-			span = (span + s.timed(s.job("right", "")...)) / 2
+			span = &cold
 		}
-		s.signalWithin(span, syscall.SIGKILL, s.job(s.eitherValue(), "")...)
+		hit := s.signalWithin(span, syscall.SIGKILL, s.job(s.eitherValue())...)
 		s.awaitQuiet()
-		if round%2 == 0 {
-			s.signalWithin(span, syscall.SIGKILL, "runwarrant", "resume", "last")
+		if resuming := warm; hits%2 == 0 {
+			s.signalWithin(&resuming, syscall.SIGKILL, "runwarrant", "resume", "last")
 			s.awaitQuiet()
 			s.timed("runwarrant", "resume", "last")
 		}
-	}
+		return hit
+	})
 	s.checkSound()
 }
 
 func TestFaultHangUpStillGivesEvidence(t *testing.T) {
 	s := newFaultSite(t)
-	span := s.timed(s.job("right", "")...)
-	for range *faultRounds / 3 {
-		s.signalWithin(span, syscall.SIGHUP, s.job(s.eitherValue(), "")...)
-	}
+	span := s.timed(s.job("right")...)
+	s.untilHit(*faultRounds/3, func(int) bool { return s.signalWithin(&span, syscall.SIGHUP, s.job(s.eitherValue())...) })
 	for _, result := range s.runs() {
 		s.must("runwarrant", "audit", result.ID)
 	}
 	s.checkSound()
 }
 
+func TestFaultBatchIsSignalled(t *testing.T) {
+	s := newFaultSite(t)
+	batch := func() []string {
+		return append(s.run(faultJob{value: "right"}, faultJob{value: "wrong"}, faultJob{value: "right"}), "--jobs", "2")
+	}
+	span := s.timed(batch()...)
+	s.untilHit(*faultRounds/12, func(hits int) bool {
+		return s.signalWithin(&span, []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP}[hits%2], batch()...)
+	})
+	s.checkSound()
+}
+
 func TestFaultKilledWhileApproving(t *testing.T) {
 	s := newFaultSite(t)
-	s.timed(s.job("right", ", protect: [value]")...)
+	parks := faultJob{value: "right", scope: "protect: [value]"}
+	s.endsWith("protected_path", parks)
 	span := s.timed("runwarrant", "approve", "last")
-	for range *faultRounds / 4 {
-		s.timed(s.job("right", ", protect: [value]")...)
-		s.signalWithin(span, syscall.SIGKILL, "runwarrant", "approve", "last")
+	s.untilHit(*faultRounds/4, func(int) bool {
+		s.endsWith("protected_path", parks)
+		hit := s.signalWithin(&span, syscall.SIGKILL, "runwarrant", "approve", "last")
 		s.timed("runwarrant", "resume", "last")
 		s.timed("runwarrant", "approve", "last")
 		s.must("runwarrant", "apply", "last")
+		return hit
+	})
+	s.checkSound()
+}
+
+// Of two decisions on a plan, one counts, and the work is done at most once.
+func TestFaultTwoDecisionsAtOnce(t *testing.T) {
+	s := newFaultSite(t)
+	for round := range max(2, *faultRounds/8) {
+		s.endsWith(event.CodePlanApproval, faultJob{value: "right", top: "plan: approve"})
+		var deciders sync.WaitGroup
+		for _, action := range []string{"approve", []string{"approve", "deny"}[round%2]} {
+			deciders.Go(func() { s.timed("runwarrant", action, "last") })
+		}
+		deciders.Wait()
+		var result event.Result
+		_ = json.Unmarshal(s.must("runwarrant", "show", "last", "--json"), &result)
+		launches := bytes.Count(s.must("runwarrant", "logs", "last", "--json"), []byte(`"kind":"launch"`))
+		if len(result.Decisions) != 1 || result.Accepted != (result.Decisions[0].Action == "approve") || launches != map[bool]int{false: 1, true: 2}[result.Accepted] {
+			t.Errorf("%s after %d launches, by %v", result.Verdict, launches, result.Decisions)
+		}
+	}
+	s.checkSound()
+}
+
+func TestFaultModel(t *testing.T) {
+	s := newFaultSite(t)
+	const ask = `curl -sf "$ANTHROPIC_BASE_URL/v1/messages" -H "X-Api-Key: $ANTHROPIC_API_KEY" -o /dev/null ` +
+		`-d '{"model": "claude-opus-5", "max_tokens": 9, "stream": true, "messages": [{"role": "user", "content": "Hello."}]}'`
+	for range max(1, *faultRounds/24) {
+		for _, c := range []struct {
+			scripted.Step
+			limits, code string
+		}{
+			{scripted.Step{Cut: true}, "", "model_error"},
+			{scripted.Step{Status: 429}, "", "rate_limited"},
+			{scripted.Step{Status: 529}, "", "model_error"},
+			{scripted.Step{Stall: true}, "idle: 1s", "idle_limit"},
+			{scripted.Step{Cut: true, Times: 1}, "", ""},
+			{scripted.Step{Status: 429, Times: 1}, "", ""},
+		} {
+			model, err := scripted.Start(scripted.Steps(c.Step))
+			if err != nil {
+				t.Fatal(err)
+			}
+			s.env = scripted.Env(model.URL)
+			s.endsWith(c.code, faultJob{value: "right", line: ask + " || " + ask + " || exit 1", limits: c.limits})
+			model.Close()
+		}
+	}
+	s.checkSound()
+}
+
+// Each runaway is ended by name, in a batch whose other job passes.
+func TestFaultRunaways(t *testing.T) {
+	s := newFaultSite(t)
+	const tight = "memory: 64MiB, disk: 10MiB, processes: 40"
+	runaways := []struct{ code, line string }{
+		{"memory_limit", "head -c 100M /dev/zero > /dev/shm/x; sleep 600"},
+		{"processes_limit", "for i in $(seq 60); do sleep 600 & done; wait"},
+		{"disk_limit", "head -c 4M /dev/zero | tee x ~/x > /tmp/x; sleep 600"},
+		{"artifacts_too_large", "truncate -s 2G $RUNWARRANT_OUT/x"},
+		{"", "test ! -e x -a ! -e ~/x -a ! -e /tmp/x -a ! -e /dev/shm/x || exit 1"},
+	}
+	for range max(1, *faultRounds/24) {
+		var jobs []faultJob
+		for _, runaway := range runaways {
+			jobs = append(jobs, faultJob{value: "right", line: runaway.line, limits: tight})
+		}
+		var summary bytes.Buffer
+		batch := s.command(append(s.run(jobs...), "--json")...)
+		batch.Stderr = &summary
+		out, _ := batch.Output()
+		results := json.NewDecoder(bytes.NewReader(out))
+		for _, runaway := range runaways {
+			var result event.Result
+			if err := results.Decode(&result); err != nil || append(result.Reasons, event.Reason{})[0].Code != runaway.code {
+				t.Errorf("%s ended with %v (%v)", runaway.line, result.Reasons, err)
+			}
+			if runaway.code == "artifacts_too_large" && len(result.Changed) != 1 {
+				t.Errorf("of a job with too large an artifact, the change is %v", result.Changed)
+			}
+		}
+		if !strings.Contains(summary.String(), ": 1 accepted, 1 unverified, 3 unanswered") {
+			t.Errorf("the summary is not in:\n%s", &summary)
+		}
 	}
 	s.checkSound()
 }
@@ -240,7 +414,7 @@ func TestFaultManyFirstRunsWhileCollecting(t *testing.T) {
 	s := newFaultSite(t)
 	done := make(chan struct{})
 	var collectors, jobs sync.WaitGroup
-	for _, collect := range [][]string{{"runwarrant", "gc", "--cache-size", "0"}, {"git", "gc", "--quiet", "--prune=now"}} {
+	for _, collect := range [][]string{{"runwarrant", "gc", "--cache-size", "0"}, {"sh", "-c", "git commit -qm more --allow-empty && git gc --quiet --prune=now"}} {
 		collectors.Go(func() {
 			for {
 				select {
@@ -255,7 +429,7 @@ func TestFaultManyFirstRunsWhileCollecting(t *testing.T) {
 	for range 8 {
 		jobs.Go(func() {
 			for range max(1, *faultRounds/12) {
-				s.must(s.job("right", "")...)
+				s.must(s.job("right")...)
 			}
 		})
 	}
@@ -268,7 +442,7 @@ func TestFaultManyFirstRunsWhileCollecting(t *testing.T) {
 func TestFaultDamagedCache(t *testing.T) {
 	s := newFaultSite(t)
 	for range *faultRounds / 3 {
-		s.must(s.job("right", "")...)
+		s.must(s.job("right")...)
 		var files []string
 		_ = filepath.WalkDir(filepath.Join(s.dir, "home/state/cache"), func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
@@ -280,8 +454,12 @@ func TestFaultDamagedCache(t *testing.T) {
 		damage := []string{`rm -f "$0"`, `: > "$0"`, `echo wrong > "$0"`, `rm -rf "${0%/*}"`}[s.random.IntN(4)]
 		s.t.Logf("%s, on %s", damage, file)
 		s.must("sh", "-c", `chmod -R u+w "${0%/*}"; `+damage, file)
-		s.timed(s.job(s.eitherValue(), "")...)
+		s.timed(s.job(s.eitherValue())...)
 	}
+	// The one damage that would let wrong work pass.
+	s.must(s.job("right")...)
+	s.must("sh", "-c", `find "$RUNWARRANT_HOME/cache" -name wanted | grep . && find "$RUNWARRANT_HOME/cache" -name wanted -exec sh -c 'echo wrong > "$0"' {} ';'`)
+	s.timed(s.job("wrong")...)
 	s.checkSound()
 }
 
@@ -290,12 +468,12 @@ func TestFaultFullDisk(t *testing.T) {
 	s := newFaultSite(t)
 	state, kept := filepath.Join(s.dir, "home/state"), filepath.Join(s.dir, "kept")
 	script := `set -e; fill() { cat /dev/zero > "$RUNWARRANT_HOME/filler" 2>/dev/null || truncate -s "-$1" "$RUNWARRANT_HOME/filler"; }` + "\n"
-	script += strings.Join(s.job("right", ""), " ") + "\n"
+	script += strings.Join(s.job("right"), " ") + "\n"
 	for round := range *faultRounds / 2 {
 		room := (round*96/(*faultRounds/2) + s.random.IntN(8)) * 2048
-		script += fmt.Sprintf("fill %d; %s || true; rm \"$RUNWARRANT_HOME/filler\"\n", room, strings.Join(s.job(s.eitherValue(), ""), " "))
+		script += fmt.Sprintf("fill %d; %s || true; rm \"$RUNWARRANT_HOME/filler\"\n", room, strings.Join(s.job(s.eitherValue()), " "))
 	}
-	script += strings.Join(s.job("right", ""), " ") + "\nrm -rf \"$RUNWARRANT_HOME/cache\"; cp -a \"$RUNWARRANT_HOME\" " + kept
+	script += strings.Join(s.job("right"), " ") + "\nrm -rf \"$RUNWARRANT_HOME/cache\"; cp -a \"$RUNWARRANT_HOME\" " + kept
 	s.write("home/state/.keep", "")
 	s.must("bwrap", "--dev-bind", "/", "/", "--size", "33554432", "--tmpfs", state, "sh", s.write("full.sh", script))
 	s.must("sh", "-c", `rm -r "$0" && mv "$1" "$0"`, state, kept)
