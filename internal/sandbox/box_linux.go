@@ -113,7 +113,7 @@ func (b *Box) instruct(spec *Spec) error {
 	p := &plan{
 		command: spec.Command, env: environment(spec, b.layout.home), dir: cmp.Or(spec.Dir, b.layout.home), home: b.layout.home,
 		entries: entries, listen: listenAddresses(spec), resolver: spec.Resolver, nested: spec.Nested, processes: spec.Limits.Processes,
-		pause: spec.Terminal || spec.Listening != nil, noSetID: os.Geteuid() == 0 && slices.ContainsFunc(entries, writesInPublic),
+		noSetID: os.Geteuid() == 0 && slices.ContainsFunc(entries, writesInPublic),
 	}
 	b.streams.files, b.streams.unusedID = &files, b.init.uid == unusedID
 	p.stdio = b.streams.connect(spec)
@@ -170,19 +170,25 @@ func (b *Box) handle(spec *Spec, r report, fd int) error {
 	case reportTmpfs:
 		b.watch.tmpfs = append(b.watch.tmpfs, fd)
 	case reportTerminal:
-		return b.streams.attachTerminal(fd, spec)
+		if err := b.streams.attachTerminal(fd, spec); err != nil {
+			return err
+		}
+		b.init.order(orderProceed)
 	case reportMountPoint:
 		b.layout.mountPoints = append(b.layout.mountPoints, r)
 	case reportControl:
 		b.controls = append(b.controls, event.Control{Name: r.subject, Strength: event.Enforced, Detail: r.text})
-	case reportBuilt:
-		b.watch.start(b.init.kill)
+	case reportListening:
 		if spec.Listening != nil {
 			if err := spec.Listening(b); err != nil {
 				return err
 			}
 		}
-		b.init.order(orderProceed)
+		if !spec.Terminal {
+			b.init.order(orderProceed)
+		}
+	case reportBuilt:
+		b.watch.start(b.init.kill)
 	case reportUnavailable:
 		return diagnose(r.subject, unix.Errno(r.number), r.text)
 	case reportBadCommand:

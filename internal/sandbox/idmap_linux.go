@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,12 +14,6 @@ import (
 // unusedID is the host's user and group for the jobs of root. It lies above the
 // ranges that useradd and systemd hand out.
 const unusedID = 2_000_000_000
-
-// canMap reports whether the caller is root, and unusedID may run this program.
-func canMap() bool {
-	var self unix.Stat_t
-	return os.Geteuid() == 0 && unix.Stat(selfPath, &self) == nil && self.Mode&0o005 == 0o005
-}
 
 // mapSources lets a job of root run as unusedID and still own what it is given.
 // It returns the entries with an id-mapped mount for each source. That takes real
@@ -95,7 +88,7 @@ func writesInPublic(e entry) bool {
 	return true
 }
 
-// mappings are kept for the life of the process, since each takes a fork to make.
+// mappings are kept for the life of the process, since each takes a child to make.
 var mappings = struct {
 	sync.Mutex
 	byOwner map[[2]uint32]int
@@ -115,29 +108,25 @@ func mappingOf(owner [2]uint32) (namespace int, err error) {
 
 // newMapping returns a user namespace that maps the owner to unusedID.
 func newMapping(owner [2]uint32) (int, error) {
-	pid, errno := forkAndExit()
-	if errno != 0 {
-		return -1, errno
+	// The child has nothing to do. Its namespace can be reached until it is reaped.
+	pid, err := syscall.ForkExec(selfPath, []string{initName}, &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Cloneflags: newUser}})
+	if err != nil {
+		return -1, err
 	}
+	_ = unix.Kill(pid, unix.SIGKILL)
 	defer func() { _ = retry(func() error { _, err := unix.Wait4(pid, nil, 0, nil); return err }) }()
-	proc := "/proc/" + strconv.Itoa(pid)
-	for i, name := range []string{"/uid_map", "/gid_map"} {
-		if err := writeAt(unix.AT_FDCWD, proc+name, fmt.Sprintf("%d %d 1", owner[i], unusedID), 0); err != nil {
-			return -1, err
-		}
+	if err := writeIDMaps(pid, [2]int{int(owner[0]), int(owner[1])}, [2]int{unusedID, unusedID}); err != nil {
+		return -1, err
 	}
-	return unix.Open(proc+"/ns/user", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return unix.Open("/proc/"+strconv.Itoa(pid)+"/ns/user", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 }
 
-// forkAndExit makes a user namespace, which lasts until the child is reaped.
-// The child has no Go runtime, so it must not grow its stack.
-//
-//go:nosplit
-//go:norace
-func forkAndExit() (int, syscall.Errno) {
-	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, unix.CLONE_NEWUSER|unix.CLONE_FILES|uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
-	if errno == 0 && pid == 0 {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT_GROUP, 0, 0, 0, 0, 0, 0)
+// writeIDMaps gives the user namespace of a process its one user and group.
+func writeIDMaps(pid int, inside, outside [2]int) error {
+	for i, name := range []string{"/uid_map", "/gid_map"} {
+		if err := writeAt(unix.AT_FDCWD, "/proc/"+strconv.Itoa(pid)+name, fmt.Sprintf("%d %d 1", inside[i], outside[i]), 0); err != nil {
+			return err
+		}
 	}
-	return int(pid), errno
+	return nil
 }

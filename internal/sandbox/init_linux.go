@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -25,8 +26,11 @@ func Main() {
 // A program that was started as a sandbox's init becomes it here, and not in
 // Main, so that no launch waits for the packages that are set up after this one.
 func init() {
-	if len(os.Args) != 1 || os.Args[0] != initName || os.Getpid() != 1 {
+	if len(os.Args) != 1 || os.Args[0] != initName {
 		return
+	}
+	if os.Getpid() != 1 { // See newMapping.
+		unix.Exit(0)
 	}
 	// Restrictions belong to a thread. This one takes them all on, and starts every child.
 	runtime.LockOSThread()
@@ -40,16 +44,16 @@ func init() {
 
 // runInit is the life of process 1, in order.
 func runInit() error {
-	if err := shieldInit(); err != nil {
+	if err := cmp.Or(takeIdentity(), shieldInit()); err != nil {
 		return err
 	}
-	root, err := openHost()
+	root, err := newRoot()
 	if err != nil {
 		return err
 	}
-	// The overlays wait for the disk, so the rest is made ready meanwhile.
+	// What every sandbox has is put in place while the plan arrives, and its overlays wait for the disk.
 	var p *plan
-	granted := make(chan error)
+	granted := make(chan error, 1)
 	go func() {
 		var err error
 		if p, err = receivePlan(); err == nil {
@@ -57,17 +61,18 @@ func runInit() error {
 		}
 		granted <- err
 	}()
-	if err := cmp.Or(root.openSystem(), raiseLoopback(), <-granted); err != nil {
+	if err := cmp.Or(root.furnish(), raiseLoopback(), <-granted); err != nil {
 		return err
 	}
 	children := &family{plan: p, statuses: map[int]int{}}
 	proceed := make(chan struct{})
 	go children.obey(proceed)
 
-	if err := root.build(p); err != nil {
+	// First, so that the supervisor's answer is here when it is needed.
+	if err := openNetwork(p); err != nil {
 		return err
 	}
-	if err := openNetwork(p); err != nil {
+	if err := root.build(p); err != nil {
 		return err
 	}
 	if slices.Contains(p.stdio[:], ptyStream) {
@@ -83,9 +88,7 @@ func runInit() error {
 		return pathError("cannot work in", p.dir, err)
 	}
 	report{kind: reportBuilt}.send()
-	if p.pause {
-		<-proceed
-	}
+	<-proceed
 
 	if err := children.startServices(); err != nil {
 		return err
@@ -126,11 +129,29 @@ func receivePlan() (*plan, error) {
 	return p, nil
 }
 
-// shieldInit puts init and what it holds out of the job's reach.
-func shieldInit() error {
+// takeIdentity waits until init has a user and a group in its namespace.
+func takeIdentity() error {
+	var order [1]byte
+	if _, _, err := receive(controlFD, order[:]); err != nil {
+		return fmt.Errorf("cannot hear from the supervisor: %w", err)
+	}
 	_ = writeAt(unix.AT_FDCWD, "/proc/self/comm", initName, 0) // Or ps would call it "exe".
 	// When the host runs out of memory, the job goes first. Only a dumpable process may say so.
 	_ = writeAt(unix.AT_FDCWD, "/proc/self/oom_score_adj", "1000", 0)
+	if order[0] == orderKeepID {
+		return nil
+	}
+	// The change clears the signal for the supervisor's death. Should that come meanwhile, the socket tells.
+	err := cmp.Or(syscall.Setgroups(nil), syscall.Setgid(rootsStandIn), syscall.Setuid(rootsStandIn),
+		unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
+	if err != nil {
+		return unavailable(LayerNamespaces, "leave the host's user 0", err)
+	}
+	return nil
+}
+
+// shieldInit puts init and what it holds out of the job's reach.
+func shieldInit() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return unavailable(LayerPrivileges, "hide init", err)
 	}

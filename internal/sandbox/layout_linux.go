@@ -32,8 +32,8 @@ type layout struct {
 }
 
 func newLayout(spec *Spec) (*layout, error) {
-	if len(spec.Command) == 0 || spec.Scratch == "" {
-		return nil, errors.New("a sandbox needs a command and a scratch folder")
+	if len(spec.Command) == 0 || !filepath.IsAbs(spec.Scratch) {
+		return nil, errors.New("a sandbox needs a command and the absolute path of a scratch folder")
 	}
 	l := &layout{scratch: spec.Scratch, home: filepath.Clean(spec.Home), kept: map[int]string{}, copies: map[int]*treeCopy{}}
 	if checkTarget(l.home) != nil {
@@ -122,6 +122,9 @@ func (l *layout) add(m Mount) error {
 		e.kind, e.text = kindFile, string(m.Content)
 	default:
 		return errors.New("nothing is given to put there")
+	}
+	if slices.ContainsFunc(e.sources, func(s source) bool { return !filepath.IsAbs(s.path) }) {
+		return errors.New("its source is not an absolute path")
 	}
 	l.entries = append(l.entries, e)
 	return nil

@@ -42,9 +42,6 @@ func adopt[T any](fd int, convert func(*os.File) (T, error)) (T, error) {
 // openNetwork sends a listener on each address out.
 // The supervisor serves them, so no relay runs inside.
 func openNetwork(p *plan) error {
-	if err := unix.Sethostname([]byte(hostName)); err != nil {
-		return unavailable(LayerNamespaces, "set the host name", err)
-	}
 	for i, address := range p.listen {
 		err := sendSocket(reportListener, unix.SOCK_STREAM, address)
 		if errors.Is(err, unix.EADDRNOTAVAIL) {
@@ -60,10 +57,14 @@ func openNetwork(p *plan) error {
 		}
 	}
 	report{kind: reportControl, subject: LayerNetwork, text: "a private loopback and no other interface"}.send()
+	report{kind: reportListening}.send()
 	return nil
 }
 
 func raiseLoopback() error {
+	if err := unix.Sethostname([]byte(hostName)); err != nil {
+		return unavailable(LayerNamespaces, "set the host name", err)
+	}
 	err := configure("lo", unix.SIOCSIFFLAGS, func(r *unix.Ifreq) { r.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING) })
 	if err != nil {
 		return unavailable(LayerNetwork, "bring up the loopback", err)

@@ -11,35 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// staging is a folder that every host has. Mounts that must be attached before they
-// can be used go there, once all that lies in it is open, and vanish with the old root.
-const staging = "/dev"
-
-// openHost is init's first use of its namespaces, and so where a machine that restricts them says so.
-func openHost() (r *root, err error) {
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return nil, unavailable(LayerNamespaces, "mount in the new namespaces", err)
-	}
-	r = &root{}
-	r.devices, err = openNodes(deviceEntries())
-	return r, err
-}
-
-func (r *root) openSystem() (err error) {
-	// The kernel gives a new /proc only while the old one is in sight.
-	if r.proc, err = newFilesystem("proc", unix.MOUNT_ATTR_NODEV|unix.MOUNT_ATTR_NOEXEC); err != nil {
-		return unavailable(LayerProc, "mount a private /proc", err)
-	}
-	r.system, err = openNodes(systemEntries())
-	return err
-}
-
+// openGrants opens what the plan puts in the root, while the host's tree is still in sight.
 func (r *root) openGrants(p *plan) (err error) {
 	if r.grants, err = openNodes(p.entries); err != nil {
 		return err
-	}
-	if err := unix.Mount("tmpfs", staging, "tmpfs", 0, ""); err != nil {
-		return unavailable(LayerRoot, "mount a tmpfs", err)
 	}
 	var overlays sync.WaitGroup
 	failures := make([]error, len(r.grants))

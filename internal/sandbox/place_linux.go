@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -17,7 +18,42 @@ const madeFiles = "/dev/.made"
 
 var errThroughLink = errors.New("the path leads through a symbolic link")
 
-// place puts a node at its target. It runs in the new root.
+// placeAll places each node after those that it lies in.
+func (r *root) placeAll(nodes []*node) error {
+	slices.SortStableFunc(nodes, func(a, b *node) int { return strings.Count(a.target, "/") - strings.Count(b.target, "/") })
+	for _, n := range nodes {
+		if err := r.place(n); err != nil && (!n.optional || !isAbsent(err)) {
+			return fmt.Errorf("cannot mount %s: %w", n.target, err)
+		}
+	}
+	return nil
+}
+
+// lend places a path of the host's system, which is yet to be made read-only. It
+// takes half the calls of place, and there are dozens of them.
+func (r *root) lend(n *node) error {
+	if n.kind == kindLink {
+		return r.place(n)
+	}
+	var stat unix.Stat_t
+	if err := unix.Stat(n.target, &stat); err != nil {
+		return err
+	}
+	create := makeFile
+	if fileType(&stat) == unix.S_IFDIR {
+		create = makeFolder
+	}
+	if err := inFolder(n.path(), func() error { return create(unix.AT_FDCWD, n.path()) }); err != nil {
+		return err
+	}
+	if err := unix.Mount(n.target, n.path(), "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
+		return err
+	}
+	r.mounted = append(r.mounted, n)
+	return nil
+}
+
+// place puts a node at its target.
 func (r *root) place(n *node) error {
 	parent, rest := r.enclosing(n.target)
 	switch n.kind {
@@ -25,7 +61,7 @@ func (r *root) place(n *node) error {
 		if parent.jobWritten() {
 			return nil
 		}
-		return makeFolders(n.target)
+		return makeFolders(n.path())
 	case kindLink:
 		return placeLink(n, parent, rest)
 	case kindFile:
@@ -83,7 +119,7 @@ func (n *node) jobWritten() bool {
 func placeLink(n, parent *node, rest string) error {
 	var stat unix.Stat_t
 	fromHost := parent != nil && parent.kind == kindBind && !parent.private && !parent.copied
-	if unix.Lstat(n.target, &stat) == nil && (fromHost || fileType(&stat) == unix.S_IFDIR) {
+	if unix.Lstat(n.path(), &stat) == nil && (fromHost || fileType(&stat) == unix.S_IFDIR) {
 		return nil
 	}
 	return put(n, parent, rest, func(dir int, name string) error { return unix.Symlinkat(n.text, dir, name) })
@@ -101,7 +137,7 @@ func put(n, parent *node, rest string, create func(dir int, name string) error) 
 		return create(dir, name)
 	}
 	if !parent.jobWritten() {
-		return inFolder(n.target, func() error { return replace(unix.AT_FDCWD, n.target) })
+		return inFolder(n.path(), func() error { return replace(unix.AT_FDCWD, n.path()) })
 	}
 	dir, err := parent.walk(path.Dir(rest), makeFolder)
 	if err != nil {
@@ -138,14 +174,14 @@ func (r *root) mountPoint(n, parent *node, rest string) (int, error) {
 	if parent.jobWritten() && rest != "" {
 		return parent.walk(rest, create)
 	}
-	point, err := unix.Open(n.target, openPath, 0)
+	point, err := unix.Open(n.path(), openPath, 0)
 	if !errors.Is(err, unix.ENOENT) || create == nil {
 		return point, err
 	}
-	if err := inFolder(n.target, func() error { return create(unix.AT_FDCWD, n.target) }); err != nil {
+	if err := inFolder(n.path(), func() error { return create(unix.AT_FDCWD, n.path()) }); err != nil {
 		return -1, err
 	}
-	return unix.Open(n.target, openPath, 0)
+	return unix.Open(n.path(), openPath, 0)
 }
 
 // walk opens a path in the node's mount and follows no link. Given create, it

@@ -19,8 +19,6 @@ type plan struct {
 	processes int
 	// noSetID is for a job of root that writes where other users can look.
 	noSetID bool
-	// pause makes init wait for orderProceed once the sandbox is built.
-	pause bool
 }
 
 const (
@@ -94,7 +92,6 @@ func (p *plan) visit(c *codec) {
 	c.flag(&p.nested)
 	c.number(&p.processes)
 	c.flag(&p.noSetID)
-	c.flag(&p.pause)
 }
 
 func (e *entry) visit(c *codec) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 
@@ -56,7 +57,7 @@ var spares sync.Map
 // Prepare starts on the next sandbox while the caller is still working out its Spec,
 // which saves a third of the launch. Call discard in case no Start took it.
 func Prepare() (discard func()) {
-	process := startInit(canMap())
+	process := startInit(os.Geteuid() == 0)
 	spares.Store(process, nil)
 	return func() {
 		if _, unused := spares.LoadAndDelete(process); unused {
@@ -71,7 +72,7 @@ func takeInit() *initProcess {
 			return spare.(*initProcess)
 		}
 	}
-	return startInit(canMap())
+	return startInit(os.Geteuid() == 0)
 }
 
 // startInit starts this program again, as process 1 of new namespaces, and does not wait for that.
@@ -86,7 +87,9 @@ func startInit(asUnusedID bool) *initProcess {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		pid, err := p.fork()
-		p.pid, p.err = pid, err
+		if p.pid, p.err = pid, err; err == nil {
+			p.err = p.giveIdentity()
+		}
 		close(p.forked)
 		if err == nil {
 			if asUnusedID {
@@ -110,12 +113,28 @@ func (p *initProcess) fork() (pid int, err error) {
 		// The runtime would otherwise keep files of the host's cgroup open.
 		Env:   []string{"GOMAXPROCS=3", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"},
 		Files: []uintptr{closed, closed, closed, uintptr(sockets[1])},
-		Sys:   namespaces(p.uid, p.gid),
+		Sys:   namespaces(),
 	}
 	if p.group = newCgroup(); p.group != nil {
 		attr.Sys.UseCgroupFD, attr.Sys.CgroupFD = true, p.group.fd
 	}
 	return syscall.ForkExec(selfPath, []string{initName}, attr)
+}
+
+// giveIdentity maps init's one user and group, which it waits for.
+func (p *initProcess) giveIdentity() error {
+	uid, gid := Identity()
+	order := byte(orderKeepID)
+	if p.uid == unusedID {
+		order = orderChangeID
+	} else if err := writeAt(unix.AT_FDCWD, "/proc/"+strconv.Itoa(p.pid)+"/setgroups", "deny", 0); err != nil {
+		return err
+	}
+	if err := writeIDMaps(p.pid, [2]int{uid, gid}, [2]int{p.uid, p.gid}); err != nil {
+		return err
+	}
+	p.order(order)
+	return nil
 }
 
 func (p *initProcess) awaitFork() error {
@@ -145,27 +164,23 @@ func (p *initProcess) sendPlan(plan *plan, files *inheritance) error {
 	return os.NewSyscallError("sendmsg", err)
 }
 
-// namespaces returns the attributes that put init in new ones, as the host's user uid and group gid.
-func namespaces(uid, gid int) *syscall.SysProcAttr {
-	insideUID, insideGID := Identity()
-	attr := &syscall.SysProcAttr{
-		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
+// newUser starts a program in a new user namespace. Given the maps to write, Go
+// would copy the supervisor's whole address space; without them, the child can borrow it.
+const newUser = unix.CLONE_NEWUSER | unix.CLONE_VM | unix.CLONE_VFORK
+
+// namespaces returns the attributes that put init in new ones.
+func namespaces() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{
+		Cloneflags: newUser | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 			unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP,
-		UidMappings: []syscall.SysProcIDMap{{ContainerID: insideUID, HostID: uid, Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{ContainerID: insideGID, HostID: gid, Size: 1}},
-		Setsid:      true,
-		Pdeathsig:   unix.SIGKILL,
+		Setsid:    true,
+		Pdeathsig: unix.SIGKILL,
 		// Init is not user 0 of its namespace, so only these outlive its exec.
 		AmbientCaps: []uintptr{
-			unix.CAP_SYS_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_NET_ADMIN,
+			unix.CAP_SYS_ADMIN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_NET_ADMIN, unix.CAP_SETUID, unix.CAP_SETGID,
 			unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_SYS_RESOURCE, unix.CAP_SYS_PTRACE,
 		},
 	}
-	if uid != os.Geteuid() {
-		attr.GidMappingsEnableSetgroups = true
-		attr.Credential = &syscall.Credential{Uid: uint32(insideUID), Gid: uint32(insideGID)}
-	}
-	return attr
 }
 
 func (p *initProcess) reap(pid int) {

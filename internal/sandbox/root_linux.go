@@ -1,12 +1,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runwarrant/runwarrant/internal/hostpath"
 )
 
 // node is an entry on its way into the root.
@@ -19,32 +21,85 @@ type node struct {
 	layers []int
 }
 
+// path is the node's place from the working directory, which is the top of the new root.
+func (n *node) path() string { return "." + n.target }
+
 // root is the sandbox's file tree while init builds it.
 type root struct {
 	top, proc int
-	// devices, system and grants are open, and wait for their places.
-	devices, system, grants []*node
+	// base is what every sandbox has, and grants are open and wait for their places.
+	base   []entry
+	grants []*node
 	// mounted lists the attached nodes, each after those that it lies in.
 	mounted []*node
 	made    int
 }
 
-// build leaves the host's tree, and only then puts things in place: from there no
-// link in a repository can lead to the host.
-func (r *root) build(p *plan) error {
-	if err := r.pivot(); err != nil {
-		return unavailable(LayerRoot, "change to a new root", err)
+// staging is a folder that every host has and that no grant lies in. Mounts that
+// must be attached before they can be used go there, and vanish with the old root.
+const staging = "/proc/fs"
+
+// newRoot is init's first use of its namespaces, and so where a machine that restricts them says so.
+func newRoot() (r *root, err error) {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return nil, unavailable(LayerNamespaces, "mount in the new namespaces", err)
 	}
-	made, err := openNodes(madeEntries(p))
+	r = &root{}
+	// The kernel gives a new /proc only while the old one is in sight.
+	if r.proc, err = newFilesystem("proc", unix.MOUNT_ATTR_NODEV|unix.MOUNT_ATTR_NOEXEC); err != nil {
+		return nil, unavailable(LayerProc, "mount a private /proc", err)
+	}
+	const top = staging + "/top"
+	if r.top, err = newFilesystem("tmpfs", unix.MOUNT_ATTR_NODEV, "mode", "0755"); err == nil {
+		err = cmp.Or(unix.Mount("tmpfs", staging, "tmpfs", 0, ""), unix.Mkdir(top, 0o700), attach(r.top, top), unix.Fchdir(r.top))
+	}
+	if err != nil {
+		return nil, unavailable(LayerRoot, "mount a tmpfs", err)
+	}
+	return r, nil
+}
+
+// furnish places what every sandbox has. All names in the root are still ours, so
+// none is a link that could lead to the host.
+func (r *root) furnish() error {
+	system, own := systemEntries(), ownEntries()
+	r.base = slices.Concat(system, own)
+	for _, e := range system {
+		if err := r.lend(&node{entry: e, tree: -1}); err != nil && !isAbsent(err) {
+			return fmt.Errorf("cannot mount %s: %w", e.target, err)
+		}
+	}
+	lent := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+	if err := cmp.Or(unix.MountSetattr(r.top, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &lent),
+		unix.MountSetattr(r.top, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})); err != nil {
+		return unavailable(LayerRoot, "make the system folders read-only", err)
+	}
+	nodes, err := openNodes(own)
 	if err != nil {
 		return err
 	}
-	nodes := slices.Concat(r.devices, r.system, made, r.grants)
-	slices.SortStableFunc(nodes, func(a, b *node) int { return strings.Count(a.target, "/") - strings.Count(b.target, "/") })
-	for _, n := range nodes {
-		if err := r.place(n); err != nil && (!n.optional || !isAbsent(err)) {
-			return fmt.Errorf("cannot mount %s: %w", n.target, err)
-		}
+	return r.placeAll(nodes)
+}
+
+// build leaves the host's tree, and only then places the grants: from there no
+// link in a repository can lead to the host.
+func (r *root) build(p *plan) error {
+	// What a grant would cover goes on top of it again.
+	covered := slices.DeleteFunc(r.base, func(e entry) bool {
+		return !slices.ContainsFunc(p.entries, func(over entry) bool { return e.target != over.target && hostpath.Within(e.target, over.target) })
+	})
+	nodes, err := openNodes(append(covered, madeEntries(p)...))
+	if err != nil {
+		return err
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return unavailable(LayerRoot, "change to a new root", err)
+	}
+	if err := cmp.Or(unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/")); err != nil {
+		return unavailable(LayerRoot, "leave the host's root", err)
+	}
+	if err := r.placeAll(append(nodes, r.grants...)); err != nil {
+		return err
 	}
 	if err := r.mountProc(p.nested); err != nil {
 		return err
@@ -66,25 +121,6 @@ func describeRoot(p *plan) string {
 
 func isAbsent(err error) bool {
 	return slices.Contains([]unix.Errno{unix.ENOENT, unix.ENOTDIR, unix.EACCES, unix.EROFS}, errnoOf(err))
-}
-
-func (r *root) pivot() (err error) {
-	if r.top, err = newFilesystem("tmpfs", unix.MOUNT_ATTR_NODEV, "mode", "0755"); err != nil {
-		return err
-	}
-	if err := attach(r.top, staging); err != nil {
-		return err
-	}
-	if err := unix.Fchdir(r.top); err != nil {
-		return err
-	}
-	if err := unix.PivotRoot(".", "."); err != nil {
-		return err
-	}
-	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
-		return err
-	}
-	return unix.Chdir("/")
 }
 
 // mountProc comes last, so that no target could be reached through its links to open files.

@@ -50,7 +50,7 @@ func runSubject(trial, hostFile, hostPort string) {
 		say(LayerSeccomp, refused("making a user namespace", unix.Unshare(unix.CLONE_NEWUSER), unix.EPERM))
 		say(trialRename, os.Rename("folder", "renamed"))
 	case LayerNesting:
-		attr := namespaces(os.Geteuid(), os.Getegid())
+		attr := namespaces()
 		attr.Unshareflags = unix.CLONE_NEWNS // Go then changes a mount, before it runs the program.
 		_, err := syscall.ForkExec(subjectPath, []string{subjectPath, "", "", ""}, &syscall.ProcAttr{Sys: attr})
 		say(LayerNesting, err)

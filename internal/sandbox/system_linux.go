@@ -19,13 +19,6 @@ const (
 	puppeteerFlag = "PUPPETEER_DANGEROUS_NO_SANDBOX=true"
 )
 
-func deviceEntries() (entries []entry) {
-	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"} {
-		entries = append(entries, entry{kind: kindDevice, target: device, sources: []source{{path: device}}, optional: true})
-	}
-	return entries
-}
-
 // systemEntries is what every sandbox has of the host, beneath the caller's mounts.
 func systemEntries() []entry {
 	entries := make([]entry, 0, 48)
@@ -44,9 +37,12 @@ func systemEntries() []entry {
 	return entries
 }
 
-// madeEntries is what every sandbox has that owes nothing to the host.
-func madeEntries(p *plan) []entry {
-	entries := make([]entry, 0, 24)
+// ownEntries is the sandbox's own /dev and /run.
+func ownEntries() []entry {
+	entries := make([]entry, 0, 20)
+	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"} {
+		entries = append(entries, entry{kind: kindDevice, target: device, sources: []source{{path: device}}})
+	}
 	for _, link := range [][2]string{
 		{"/dev/fd", "/proc/self/fd"}, {"/dev/stdin", "/proc/self/fd/0"}, {"/dev/stdout", "/proc/self/fd/1"},
 		{"/dev/stderr", "/proc/self/fd/2"}, {"/dev/ptmx", "pts/ptmx"}, {"/etc/mtab", "/proc/self/mounts"}, {"/var/run", "/run"},
@@ -58,18 +54,22 @@ func madeEntries(p *plan) []entry {
 		entry{kind: kindTmpfs, target: "/dev/shm", writable: true},
 		entry{kind: kindTmpfs, target: "/run", writable: true},
 		entry{kind: kindFolder, target: "/run/postgresql"}, // Where packaged builds put their socket.
-		entry{kind: kindMask, target: "/usr/etc/npmrc"},
-		entry{kind: kindMask, target: "/usr/local/etc/npmrc"},
 	)
+	for i := range entries {
+		entries[i].optional = true
+	}
+	return entries
+}
+
+// madeEntries is what every sandbox has that covers the host's, or depends on the plan.
+func madeEntries(p *plan) []entry {
+	entries := append(make([]entry, 0, 12), entry{kind: kindMask, target: "/usr/etc/npmrc"}, entry{kind: kindMask, target: "/usr/local/etc/npmrc"})
 	// Where the project lies in /usr/src, its neighbours are no part of the system.
 	if slices.ContainsFunc(p.entries, func(e entry) bool { return hostpath.Within(e.target, "/usr/src") }) {
 		entries = append(entries, entry{kind: kindMask, target: "/usr/src"})
 	}
 	for _, file := range madeUpFiles(p) {
-		entries = append(entries, entry{kind: kindFile, target: file[0], text: file[1]})
-	}
-	for i := range entries {
-		entries[i].optional = entries[i].kind != kindMask
+		entries = append(entries, entry{kind: kindFile, target: file[0], text: file[1], optional: true})
 	}
 	return entries
 }

@@ -13,6 +13,10 @@ const controlFD = 3
 
 // The supervisor's orders, one byte each.
 const (
+	// One of these two comes first, once init's user and group are mapped. With
+	// orderChangeID they are not yet its own.
+	orderKeepID   = 'k'
+	orderChangeID = 'c'
 	// orderFiles carries descriptors that the plan refers to.
 	orderFiles = 'f'
 	// orderPlan carries the plan, in a file.
@@ -69,6 +73,7 @@ const (
 	reportTerminal
 	reportMountPoint     // number: the entry that it was made in; text: its path there
 	reportControl        // subject: a layer; text: how it holds
+	reportListening      // all listeners have been sent
 	reportBuilt          // the sandbox stands, and nothing runs in it yet
 	reportStarted        // the command runs
 	reportAlone          // the command has ended, and nothing else runs
