@@ -67,7 +67,7 @@ func execute() (status int) {
 		<-signals
 		interrupt(job.Interrupted)
 	}()
-	err := NewRoot().ExecuteContext(ctx)
+	err := newRoot(os.Args[1:]).ExecuteContext(ctx)
 	if err == nil {
 		return 0
 	}
@@ -90,7 +90,10 @@ func exitFor(err error) exit {
 }
 
 // NewRoot is the whole command line.
-func NewRoot() *cobra.Command {
+func NewRoot() *cobra.Command { return newRoot(nil) }
+
+// newRoot is as much of the command line as these arguments need.
+func newRoot(args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "runwarrant",
@@ -108,7 +111,7 @@ change with signed evidence, or the reason why not. Exit 0 means proven.
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addCommands(root)
+	addCommands(root, args)
 	plainUsage(root)
 	return root
 }

@@ -10,7 +10,7 @@ import (
 
 // plainUsage fits the help to 80 columns, and puts cobra's own errors in words that say what to type.
 func plainUsage(root *cobra.Command) {
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
+	root.SetUsageFunc(wrapFlags(root.UsageFunc()))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		problem, _, _ := strings.Cut(err.Error(), ": strconv.")
 		return fmt.Errorf("%s; see `%s --help`", problem, cmd.CommandPath())
@@ -25,6 +25,20 @@ func plainUsage(root *cobra.Command) {
 			cmd.Args = knownSubcommand
 			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 		}
+	}
+}
+
+// wrapFlags does without a usage template, which would make the linker keep every method of the program.
+func wrapFlags(usage func(*cobra.Command) error) func(*cobra.Command) error {
+	return func(cmd *cobra.Command) error {
+		var text strings.Builder
+		out := cmd.OutOrStderr()
+		cmd.SetOut(&text)
+		err := usage(cmd)
+		cmd.SetOut(out)
+		flags := cmd.LocalFlags()
+		fmt.Fprint(out, strings.Replace(text.String(), flags.FlagUsages(), flags.FlagUsagesWrapped(80), 1))
+		return err
 	}
 }
 

@@ -2,6 +2,8 @@
 package layers
 
 import (
+	"bytes"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -72,5 +74,16 @@ func TestTheMainProgramLeavesTheFleetsLibrariesOut(t *testing.T) {
 		if strings.HasPrefix(pkg, "go.temporal.io/") || strings.HasPrefix(pkg, "gocloud.dev/") {
 			t.Errorf("runwarrant links %s, whose start-up every launch would pay twice", pkg)
 		}
+	}
+}
+
+// A call of a method by its name, as in a template, keeps every method in the program: over 2 MB for each job to map.
+func TestTheLinkerCanDropUnusedMethods(t *testing.T) {
+	out, err := exec.Command("go", "build", "-ldflags=-dumpdep", "-o", os.DevNull, "../../cmd/runwarrant").CombinedOutput()
+	if err != nil || !bytes.Contains(out, []byte("-> main.main")) {
+		t.Fatalf("go build: %v: %.500s", err, out)
+	}
+	if before, _, found := bytes.Cut(out, []byte(" <ReflectMethod>")); found {
+		t.Errorf("methods are looked up by name: %s", before[bytes.LastIndexByte(before, '\n')+1:])
 	}
 }

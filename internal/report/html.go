@@ -2,17 +2,13 @@ package report
 
 import (
 	"bufio"
-	"crypto/sha256"
-	"embed"
 	"encoding/base64"
 	"fmt"
-	"html/template"
 	"io"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/runwarrant/runwarrant/evidence"
@@ -29,29 +25,9 @@ const (
 	maxImageBytes = 16 << 20
 )
 
-var (
-	//go:embed page.html
-	pageSource embed.FS
-	//go:embed page.css
-	pageStyle string
-)
-
-var pageTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"line":  safetext.Line,
-		"text":  func(text string) string { return excerpt(safetext.Block(text), maxPageLines) },
-		"parts": func(text string) []string { return splitCode(safetext.Line(text)) },
-		"odd":   func(i int) bool { return i%2 == 1 },
-		"count": count,
-	}).ParseFS(pageSource, "page.html"))
-})
-
 // page is the handoff and what only a browser can show.
 type page struct {
 	*handoff
-	Style template.CSS
-	// StyleHash lets the page's policy allow its own style and no other.
-	StyleHash string
 	Tiles     []tile
 	RedGreen  []event.RedGreen
 	Images    []picture
@@ -69,7 +45,7 @@ type tile struct{ Label, Value string }
 
 type picture struct {
 	Name   string
-	Source template.URL
+	Source string
 	// Claimed marks a picture that the agent made, where others come from a check.
 	Claimed bool
 }
@@ -92,8 +68,7 @@ func HTML(w io.Writer, run *store.Run, result *event.Result) error {
 		return err
 	}
 	defer root.Close()
-	hash := sha256.Sum256([]byte(pageStyle))
-	p := &page{handoff: newHandoff(run, result), root: root, Style: template.CSS(pageStyle), StyleHash: base64.StdEncoding.EncodeToString(hash[:])}
+	p := &page{handoff: newHandoff(run, result), root: root}
 	for i, s := range p.Sections {
 		p.Sections[i] = s.limited(maxPageItems)
 	}
@@ -107,7 +82,7 @@ func HTML(w io.Writer, run *store.Run, result *event.Result) error {
 		p.DiffError = err
 	}
 	out := bufio.NewWriter(w)
-	if err := pageTemplate().Execute(out, p); err != nil {
+	if err := p.document().Render(out); err != nil {
 		return err
 	}
 	return out.Flush()
@@ -183,7 +158,7 @@ func (p *page) tail(name string) string {
 }
 
 // image goes by a file's content, and takes only formats that cannot hold a script.
-func (p *page) image(name string, room int64) (template.URL, int64) {
+func (p *page) image(name string, room int64) (string, int64) {
 	file, size := p.open(name)
 	if file == nil {
 		return "", 0
@@ -195,7 +170,7 @@ func (p *page) image(name string, room int64) (template.URL, int64) {
 		return "", 0
 	}
 	data, _ := io.ReadAll(io.NewSectionReader(file, 0, size))
-	return template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(data)), size
+	return "data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(data), size
 }
 
 // addTimeline lays the stages end to end, so that days spent parked do not flatten them.
