@@ -2,6 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"runtime"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -15,6 +18,21 @@ import (
 type batchLine struct {
 	File string `json:"file"`
 	*event.Result
+}
+
+// ramp lets a few jobs start at a time. Were all to start at once, they would share
+// the processors until all were ready, and then leave them idle together.
+type ramp chan struct{}
+
+// longestStart is when a job that is still starting is taken to wait for something else, such as setup's network.
+const longestStart = 250 * time.Millisecond
+
+// enter waits for a place, which leave gives up. It may be called more than once.
+func (r ramp) enter() (leave func()) {
+	r <- struct{}{}
+	leave = sync.OnceFunc(func() { <-r })
+	time.AfterFunc(longestStart, leave)
+	return leave
 }
 
 // runBatch runs each contract as a job of its own. The lines come in the order
@@ -35,10 +53,17 @@ func runBatch(cmd *cobra.Command, req job.Request, files []string, jobs int, asJ
 	go func() {
 		var running errgroup.Group
 		running.SetLimit(jobs)
+		ramp := make(ramp, 2*runtime.GOMAXPROCS(0))
 		for i, file := range files {
 			running.Go(func() error {
+				underWay := ramp.enter()
+				defer underWay()
 				own, req := *host, req
-				req.File, own.Watch = file, func(e event.Event) { table.Observe(i, e) }
+				req.File, own.Watch = file, func(e event.Event) {
+					if table.Observe(i, e); e.Kind == event.KindLaunch {
+						underWay()
+					}
+				}
 				ended, err := own.Run(cmd.Context(), req)
 				if err != nil {
 					table.Finish(i, nil, err)

@@ -133,7 +133,7 @@ func (b *Box) instruct(spec *Spec) error {
 // awaitStart acts on init's reports until the command runs or cannot.
 func (b *Box) awaitStart(spec *Spec) error {
 	for {
-		r, fd, err := receiveReport(b.init.control)
+		r, fd, err := b.init.nextReport()
 		if errors.Is(err, io.EOF) {
 			<-b.init.dead
 			if limit := b.watch.finish(); limit != "" {
@@ -205,7 +205,7 @@ func (b *Box) handle(spec *Spec, r report, fd int) error {
 func (b *Box) supervise(ctx context.Context, grace time.Duration, discard bool) {
 	defer close(b.done)
 	defer context.AfterFunc(ctx, func() { b.Stop(grace) })()
-	r, _, err := receiveReport(b.init.control)
+	r, _, err := b.init.nextReport()
 	if r.kind == reportAlone {
 		// This need not wait for the kernel to take the namespaces down.
 		if discard && len(b.layout.kept) == 0 && b.watch.finish() == "" {
@@ -213,7 +213,7 @@ func (b *Box) supervise(ctx context.Context, grace time.Duration, discard bool) 
 		} else {
 			b.layout.removeWorkFolders()
 		}
-		r, _, err = receiveReport(b.init.control)
+		r, _, err = b.init.nextReport()
 	}
 	<-b.init.dead
 	b.exit = Exit{Code: exitCode(b.init.status), Limit: b.watch.finish()}

@@ -43,6 +43,7 @@ type initProcess struct {
 	err     error
 	control int
 	group   *cgroup
+	inbox   [3 * maxReportText]byte
 
 	dead   chan struct{}
 	status unix.WaitStatus

@@ -113,12 +113,11 @@ func (r report) send(fds ...int) {
 	}
 }
 
-// receiveReport returns the next report, and its descriptor if it has one.
-func receiveReport(socket int) (r report, fd int, err error) {
-	var data [3 * maxReportText]byte
-	n, fds, err := receive(socket, data[:])
+// nextReport returns init's next report, and its descriptor if it has one.
+func (p *initProcess) nextReport() (r report, fd int, err error) {
+	n, fds, err := receive(p.control, p.inbox[:])
 	if err == nil {
-		decode(data[:n], nil, r.visit)
+		decode(p.inbox[:n], nil, r.visit)
 	}
 	return r, append(fds, -1)[0], err
 }

@@ -181,18 +181,15 @@ func readEvents(path string, offset *int64, yield func(event.Event, error) bool)
 	if _, err := file.Seek(*offset, io.SeekStart); err != nil {
 		return err
 	}
-	lines := bufio.NewReaderSize(file, maxLineBytes)
-	for {
-		line, err := lines.ReadSlice('\n')
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
+	damaged := func(err error) error { return fmt.Errorf("%s is damaged at byte %d: %w", path, *offset, err) }
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, maxLineBytes)
+	lines.Split(wholeLines)
+	for lines.Scan() {
+		line := lines.Bytes()
 		var e event.Event
-		if err == nil {
-			err = json.Unmarshal(line, &e)
-		}
-		if err != nil {
-			return fmt.Errorf("%s is damaged at byte %d: %w", path, *offset, err)
+		if err := json.Unmarshal(line, &e); err != nil {
+			return damaged(err)
 		}
 		if e.Version != event.Version {
 			return unknownVersion(path, e.Version, event.Version)
@@ -202,4 +199,16 @@ func readEvents(path string, offset *int64, yield func(event.Event, error) bool)
 			return nil
 		}
 	}
+	if err := lines.Err(); err != nil {
+		return damaged(err)
+	}
+	return nil
+}
+
+// wholeLines gives lines with their ends, and none that lacks one.
+func wholeLines(data []byte, _ bool) (advance int, line []byte, err error) {
+	if advance = bytes.IndexByte(data, '\n') + 1; advance > 0 {
+		line = data[:advance]
+	}
+	return advance, line, nil
 }

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // keptDeltas bounds the revisions of one repository that are kept without anyone's asking for gc.
@@ -83,7 +81,7 @@ func (e *entry) size() int64 {
 		total.Bytes += part.Bytes
 	}
 	if e.Commit == "" {
-		_ = total.survey(context.Background(), e.dir, func(string, *unix.Stat_t) error { return nil })
+		total, _ = survey(context.Background(), e.dir, anything)
 	}
 	return total.Bytes
 }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -42,35 +43,55 @@ type measure struct {
 	Bytes int64
 }
 
-// survey visits everything at and beneath path, and measures it.
-func (m *measure) survey(ctx context.Context, path string, visit func(path string, stat *unix.Stat_t) error) error {
-	var stat unix.Stat_t
-	if err := unix.Lstat(path, &stat); err != nil {
-		return &os.PathError{Op: "lstat", Path: path, Err: err}
-	}
-	m.Count++
-	if err := visit(path, &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		m.Bytes += stat.Size
-		return err
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	names, err := dir.Readdirnames(0)
-	if err := errors.Join(err, dir.Close(), ctx.Err()); err != nil {
-		return err
-	}
-	for _, name := range names {
-		if err := m.survey(ctx, path+"/"+name, visit); err != nil {
-			return err
-		}
-	}
-	return nil
+// surveyor visits everything in a part, and measures it. It goes by descriptor and
+// builds no path for a file, since it runs before every launch and beside every job.
+type surveyor struct {
+	measure
+	// visit gets a name and the folder that it is in.
+	visit  func(dir, name string, stat *unix.Stat_t) error
+	stat   unix.Stat_t
+	buffer [8192]byte
 }
 
-func (e *entry) isPackFile(path string) bool {
-	dir := filepath.Dir(path)[len(e.dir):]
+func anything(string, string, *unix.Stat_t) error { return nil }
+
+func survey(ctx context.Context, path string, visit func(dir, name string, stat *unix.Stat_t) error) (measure, error) {
+	s := &surveyor{visit: visit}
+	err := s.walk(ctx, unix.AT_FDCWD, "", path)
+	return s.measure, err
+}
+
+func (s *surveyor) walk(ctx context.Context, parent int, dir, name string) error {
+	if err := unix.Fstatat(parent, name, &s.stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return &os.PathError{Op: "lstat", Path: filepath.Join(dir, name), Err: err}
+	}
+	s.Count++
+	if err := s.visit(dir, name, &s.stat); err != nil || s.stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		s.Bytes += s.stat.Size
+		return err
+	}
+	dir = filepath.Join(dir, name)
+	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return &os.PathError{Op: "open", Path: dir, Err: err}
+	}
+	defer unix.Close(fd)
+	for {
+		n, err := unix.ReadDirent(fd, s.buffer[:])
+		if err = cmp.Or(err, ctx.Err()); err != nil || n == 0 {
+			return err
+		}
+		_, _, names := unix.ParseDirent(s.buffer[:n], -1, nil)
+		for _, name := range names {
+			if err := s.walk(ctx, fd, dir, name); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (e *entry) isPackFolder(dir string) bool {
+	dir = strings.TrimPrefix(dir, e.dir)
 	return dir == "/"+partHistory+"/pack" || dir == "/"+partShown+"/pack" || strings.HasSuffix(dir, "/.git/objects/pack")
 }
 
@@ -81,8 +102,7 @@ func (e *entry) seal(ctx context.Context) error {
 		if !exists(e.path(part)) {
 			continue
 		}
-		var m measure
-		err := m.survey(ctx, e.path(part), func(string, *unix.Stat_t) error { return nil })
+		m, err := survey(ctx, e.path(part), anything)
 		if e.Parts[part] = m; err != nil {
 			return err
 		}
@@ -143,12 +163,11 @@ func (e *entry) inspect(ctx context.Context, limit int) (err error) {
 		return errDamaged
 	}
 	for part, want := range e.Parts {
-		var got measure
-		err := got.survey(ctx, e.path(part), func(path string, stat *unix.Stat_t) error {
+		got, err := survey(ctx, e.path(part), func(dir, name string, stat *unix.Stat_t) error {
 			switch {
-			case e.isPackFile(path):
+			case e.isPackFolder(dir):
 				if stat.Mtim.Nano() != packTime().UnixNano() && (limit == 0 || stat.Size <= smallPack) {
-					return e.checkPack(ctx, path)
+					return e.checkPack(ctx, filepath.Join(dir, name))
 				}
 			case stat.Ctim.Nano() > e.Sealed:
 				return errDamaged
