@@ -96,17 +96,20 @@ func (b *bench) firstJob() {
 	b.compare("the first job ever", t[0], "`git clone file://`", t[1], 1.5)
 }
 
+func (b *bench) claudeContract() string {
+	return b.file("claude.yaml", "task: Edit.\nscope: {write: [src/**]}\nverify: {checks: [{run: 'true'}]}\n")
+}
+
 func (b *bench) claude() {
 	repo := b.large()
 	model := must(scripted.Start(scripted.Steps(scripted.Step{Shell: edit}, scripted.Done("Edited."))))
 	defer model.Close()
 	bare := must(scripted.Start(scripted.Steps(scripted.Step{Shell: edit}, scripted.Step{Text: "Edited."})))
 	defer bare.Close()
-	contract := b.file("claude.yaml", "task: Edit.\nscope: {write: [src/**]}\nverify: {checks: [{run: 'true'}]}\n")
 	// With its other traffic off, so that bare Claude Code waits for no host.
 	theirs := in(repo, "claude", "-p", "Edit.", "--allowedTools", "Bash", "--permission-mode", "acceptEdits").
 		with(scripted.Env(bare.URL)...).with("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
-	t := race(15, in(repo, "runwarrant", "run", contract).with(scripted.Env(model.URL)...).timed, func() timing {
+	t := race(15, in(repo, "runwarrant", "run", b.claudeContract()).with(scripted.Env(model.URL)...).timed, func() timing {
 		took := theirs.timed()
 		if in(repo, "git", "diff", "--", fileName(0)).output() == "" {
 			check(fmt.Errorf("bare claude did not make the edit"))

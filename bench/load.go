@@ -11,15 +11,20 @@ import (
 	"time"
 
 	"github.com/runwarrant/runwarrant/internal/event"
+	"github.com/runwarrant/runwarrant/internal/scripted"
 )
 
 func (b *bench) memory() {
 	const goal = 25
-	for _, job := range []struct{ name, agent string }{
-		{"a quiet agent", "sleep 1"},
-		{"1 GB of agent output", "yes 'a line of what an agent prints' | head -c 1000000000; sleep 0.2"},
+	model := must(scripted.Start(scripted.Steps(scripted.Step{Shell: "sleep 1"}, scripted.Step{Shell: edit}, scripted.Done("Edited."))))
+	defer model.Close()
+	b.job(b.large()).output()
+	for _, job := range []struct{ name, contract string }{
+		{"a quiet agent", b.contract("quiet", "sleep 1; "+edit, "")},
+		{"1 GB of agent output", b.contract("loud", "yes 'a line of what an agent prints' | head -c 1000000000; "+edit, "")},
+		{"Claude Code", b.claudeContract()},
 	} {
-		peak, own := peakMegabytes(in(b.large(), "runwarrant", "run", b.contract("memory", job.agent, "")))
+		peak, own := peakMegabytes(in(b.large(), "runwarrant", "run", job.contract).with(scripted.Env(model.URL)...))
 		b.row("our memory for a job, "+job.name, fmt.Sprintf("%.1f MB", peak), fmt.Sprintf("without the program's file, which jobs share: %.1f MB", own), "", fmt.Sprintf("under %d MB", goal), peak < goal)
 	}
 }

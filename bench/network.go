@@ -67,15 +67,17 @@ func (b *bench) gateways() {
 	server := must(tracker.Start(tracker.Options{}))
 	defer server.Close()
 	servers := "RUNWARRANT_MCP=" + b.file("mcp.json", fmt.Sprintf(`{"mcpServers": {"tracker": {"url": %q}}}`, server.URL))
+	tools := fmt.Sprintf("mcp: {tracker: {url: %q, tools: {get_issue: read, add_comment: write}}}", server.URL)
 	for _, kind := range []struct{ probe, work, contract string }{
 		{"model", "model gateway: a streamed call of 50 kB", "limits: {tokens: 1000000000, cost_usd: 100000}"},
-		{"mcp", "MCP gateway: a read call", fmt.Sprintf("mcp: {tracker: {url: %q, tools: {get_issue: read}}}", server.URL)},
+		{"mcp " + tracker.GetIssue, "MCP gateway: a read call", tools},
+		{"mcp " + tracker.AddComment, "MCP gateway: a write call, synced to the journal first", tools},
 	} {
 		job := in(b.small(), "runwarrant", "run", b.contract("gateway", "bench probe "+kind.probe, kind.contract)).with(scripted.Env(model.URL)...)
 		ms := race(3, func() float64 {
 			job.output()
 			return figure(in(b.dir, "sh", "-c", `cat "$(ls -dt "$RUNWARRANT_HOME"/runs/2*/ | head -n 1)agent.stdout"`))()
-		}, figure(in(b.dir, "bench", "probe", kind.probe).with(scripted.Env(model.URL)...).with(servers)))
+		}, figure(in(b.dir, strings.Fields("bench probe "+kind.probe)...).with(scripted.Env(model.URL)...).with(servers)))
 		b.row(kind.work, fmt.Sprintf("%.2f ms", ms[0]), fmt.Sprintf("direct: %.2f ms", ms[1]), fmt.Sprintf("%+.2f ms", ms[0]-ms[1]), "under 1 ms more", ms[0]-ms[1] < 1)
 	}
 }

@@ -16,8 +16,6 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/runwarrant/runwarrant/internal/scripted/tracker"
 )
 
 // probe is the client that runs inside a sandbox, ours or the peer's. It prints one figure.
@@ -37,7 +35,7 @@ func probe(kind string, args []string) {
 	case "model":
 		printMedian(modelCall())
 	case "mcp":
-		printMedian(mcpCall())
+		printMedian(mcpCall(args[0]))
 	default:
 		log.Fatalf("no probe is called %s", kind)
 	}
@@ -85,7 +83,7 @@ func modelCall() func() {
 	}
 }
 
-func mcpCall() func() {
+func mcpCall(tool string) func() {
 	var file struct {
 		Servers map[string]struct{ URL string } `json:"mcpServers"`
 	}
@@ -93,8 +91,10 @@ func mcpCall() func() {
 	ctx := context.Background()
 	client := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil)
 	session := must(client.Connect(ctx, &mcp.StreamableClientTransport{Endpoint: file.Servers["tracker"].URL}, nil))
+	calls := 0
 	return func() {
-		if must(session.CallTool(ctx, &mcp.CallToolParams{Name: tracker.GetIssue})).IsError {
+		calls++ // The gateway would answer a repeated write itself.
+		if must(session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: map[string]string{"text": fmt.Sprint("call ", calls)}})).IsError {
 			log.Fatal("the call failed")
 		}
 	}
