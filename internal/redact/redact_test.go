@@ -111,3 +111,16 @@ func BenchmarkWriter(b *testing.B) {
 		_, _ = w.Write(text)
 	}
 }
+
+func FuzzJSON(f *testing.F) {
+	f.Add(`a"b\c<d`, `before a"b\c<d after`)
+	f.Fuzz(func(t *testing.T, secret, text string) {
+		r := New(map[string]string{"A": secret})
+		data, _ := json.Marshal([]string{text})
+		var want, got []string
+		_ = json.Unmarshal(data, &want)
+		if err := json.Unmarshal(r.JSON(data), &got); err != nil || got[0] != r.String(want[0]) {
+			t.Errorf("%s without %q is %q, %v", data, secret, got, err)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 )
@@ -52,4 +53,14 @@ func TestNoiseDoesNotDecideABenchmark(t *testing.T) {
 	if within, beyond := judge(1.25); within > 0 || beyond < trials*95/100 {
 		t.Errorf("of %d slower programs, %d passed and %d were rejected", trials, within, beyond)
 	}
+}
+
+func FuzzCheckOutput(f *testing.F) {
+	f.Add("BenchmarkA 1,000.5e3 ns/op", "Ran 3 tests in 0.1s\n\nOK (skipped=1)")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		if number, found := lastNumber([]byte(first)); found && (number < 0 || math.IsInf(number, 0) || math.IsNaN(number)) {
+			t.Errorf("%q measures %v", first, number)
+		}
+		_, _ = countedTests(second), repeatedIn(first, second)
+	})
 }

@@ -64,3 +64,19 @@ func TestWildcardAgreesWithARegularExpression(t *testing.T) {
 		}
 	})
 }
+
+// What is sent to the CLI is the rule as it was understood.
+func FuzzRule(f *testing.F) {
+	for _, seed := range []string{"Bash(git commit:*)", " Edit( ./a/** ) ", "WebFetch(domain:example.com)", "mcp__a__*", "Read(*)"} {
+		f.Add(seed, "git commit -m a")
+	}
+	f.Fuzz(func(t *testing.T, text, command string) {
+		r, err := parseRule(text)
+		if err != nil {
+			return
+		}
+		if again, err := parseRule(r.String()); err != nil || again != r || again.matchesCommand(command) != r.matchesCommand(command) {
+			t.Errorf("%q gives %q, which gives %q, %v", text, r, again, err)
+		}
+	})
+}
