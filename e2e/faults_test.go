@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -52,6 +53,9 @@ type faultSite struct {
 
 func newFaultSite(t *testing.T) *faultSite {
 	t.Parallel()
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // Under nohup, the jobs would ignore it too.
+	}
 	dir := t.TempDir()
 	t.Cleanup(func() { _ = sandbox.RemoveAll(dir) })
 	server, err := tracker.Start(tracker.Options{})
@@ -146,13 +150,13 @@ func (s *faultSite) eitherValue() string { return []string{"right", "wrong"}[s.r
 
 // signalWithin starts the command and signals it at a seeded moment of the span. It reports
 // whether that cut the command short, and keeps the span near the time that the command takes.
-func (s *faultSite) signalWithin(span *time.Duration, signal syscall.Signal, args ...string) (hit bool) {
+func (s *faultSite) signalWithin(span *time.Duration, with syscall.Signal, args ...string) (hit bool) {
 	cmd := s.command(args...)
 	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}
 	start := time.Now()
-	timer := time.AfterFunc(time.Duration(s.random.Int64N(int64(*span))), func() { _ = cmd.Process.Signal(signal) })
+	timer := time.AfterFunc(time.Duration(s.random.Int64N(int64(*span))), func() { _ = cmd.Process.Signal(with) })
 	_ = cmd.Wait()
 	timer.Stop()
 	code := cmd.ProcessState.ExitCode()
