@@ -1,11 +1,13 @@
 package job
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 
 	"github.com/google/renameio/v2"
@@ -54,7 +56,7 @@ func (j *job) keepChange(ctx context.Context, change *workspace.Change) error {
 		return err
 	}
 	var stores errgroup.Group
-	stores.Go(func() error { return j.storePatch(ctx, change, withheld) })
+	stores.Go(func() error { return j.storePatch(ctx, change, withheld, len(holders) > 0) })
 	stores.Go(func() error { return j.storePack(ctx, clean, cleanHolders...) })
 	if err := stores.Wait(); err != nil {
 		return err
@@ -112,7 +114,7 @@ func (j *job) binariesWithSecrets(ctx context.Context, change *workspace.Change,
 }
 
 // storePatch writes change.patch and the attempt's checkpoint.
-func (j *job) storePatch(ctx context.Context, change *workspace.Change, withheld map[string]bool) error {
+func (j *job) storePatch(ctx context.Context, change *workspace.Change, withheld map[string]bool, holdsSecrets bool) error {
 	checkpoint := j.run.Path(store.AttemptPatch(j.state.Attempt))
 	if err := os.MkdirAll(j.run.Path(store.AttemptsDir), 0o700); err != nil {
 		return err
@@ -127,8 +129,24 @@ func (j *job) storePatch(ctx context.Context, change *workspace.Change, withheld
 			return err
 		}
 		redacted := j.redactor.Writer(io.MultiWriter(patch, kept))
-		return errors.Join(j.snapshot.Patch(ctx, redacted, change), redacted.Close(), kept.Close())
+		if holdsSecrets {
+			err = j.patchWithoutHeadings(ctx, redacted, change)
+		} else {
+			err = j.snapshot.Patch(ctx, redacted, change)
+		}
+		return errors.Join(err, redacted.Close(), kept.Close())
 	})
+}
+
+// patchWithoutHeadings leaves out the line that git quotes above each hunk. Git cuts
+// it short, and the part of a secret that is left would not be redacted.
+func (j *job) patchWithoutHeadings(ctx context.Context, w io.Writer, change *workspace.Change) error {
+	var patch bytes.Buffer
+	if err := j.snapshot.Patch(ctx, &patch, change); err != nil {
+		return err
+	}
+	_, err := w.Write(regexp.MustCompile(`(?m)^(@@ [^@\n]* @@).*`).ReplaceAll(patch.Bytes(), []byte("$1")))
+	return err
 }
 
 func (j *job) storePack(ctx context.Context, change *workspace.Change, holders ...workspace.Holder) error {
