@@ -86,7 +86,7 @@ func TestFaultsAreNamedWithTheirLine(t *testing.T) {
 		{"sandbox: {env: {A: b}, secrets: A}", 1, "keep one"},
 		{"sandbox: {network: true}", 1, "list each host"},
 		{"sandbox: {network: 'https://example.com/a'}", 1, "not a URL"},
-		{"setup: {run: a, network: yarn}", 1, "known by name"},
+		{"setup: {run: a, network: pnpm}", 1, "known by name"},
 		{"services: {db: {run: a, ready: 'tcp://example.com:1'}}", 1, "own loopback"},
 		{"services: {'a/b': x}", 1, "cannot be a name"},
 		{"mcp: {a: {tools: {b: read}}}", 1, "either url or command"},

@@ -10,7 +10,7 @@ import (
 
 // isRegistry reports whether a network entry means wherever the caller's own package tool looks.
 func isRegistry(entry string) bool {
-	return entry == "go" || entry == "npm" || entry == "pip" || entry == "cargo"
+	return entry == "go" || entry == "npm" || entry == "yarn" || entry == "pip" || entry == "cargo"
 }
 
 // isForward reports whether a network entry forwards a port of this machine.
@@ -72,8 +72,8 @@ func networkEntry(text string) (string, error) {
 	switch entry {
 	case "*", "all", "any", "true", "yes", "on":
 		return "", fmt.Errorf("%s cannot open the whole network; list each host", quote(text))
-	case "pnpm", "yarn", "pypi", "uv", "poetry", "crates", "golang", "maven", "gradle":
-		return "", fmt.Errorf("%s is not a host; the registries known by name are go, npm, pip and cargo, and others need their host names", quote(text))
+	case "pnpm", "pypi", "uv", "poetry", "crates", "golang", "maven", "gradle":
+		return "", fmt.Errorf("%s is not a host; the registries known by name are go, npm, yarn, pip and cargo, and others need their host names", quote(text))
 	}
 	if isNone(entry) {
 		return "", fmt.Errorf("%s is not a host; write [] for no network", quote(text))

@@ -71,7 +71,7 @@ func secretsKey() key {
 }
 
 func networkKey() key {
-	return key{"network", hosts(networkEntry), "Hosts to allow: NAME, *.NAME, NAME:PORT, localhost:PORT, or go, npm, pip or cargo."}
+	return key{"network", hosts(networkEntry), "Hosts to allow: NAME, *.NAME, NAME:PORT, localhost:PORT, or go, npm, yarn, pip or cargo."}
 }
 
 func sandboxKeys() *shape {

@@ -38,6 +38,8 @@ func TestRead(t *testing.T) {
 			files: files{"requirements.txt": "", "test_a.py": "import pytest"}, missing: manifest.Python,
 			want: "python3 -m venv .venv && .venv/bin/pip install pytest -r requirements.txt => .venv/bin/python -m pytest",
 		},
+		"poetry":             {files: files{"pyproject.toml": "", "poetry.lock": "", "test_a.py": "import pytest"}, want: "poetry run python -m pytest"},
+		"yarn 4":             {files: files{"package.json": script, "yarn.lock": "#\n__metadata:\n"}, want: "yarn install --immutable => yarn test"},
 		"maven":              {files: files{"pom.xml": "", "module/pom.xml": ""}, want: "mvn -B test"},
 		"c, saved with CRLF": {files: files{"Makefile": "check:\r\n\t./t\r\n", "package.json": "{}"}, want: "make check"},
 		"a variable":         {files: files{"Makefile": "test := 1\nall:\n"}, want: "make"},

@@ -106,6 +106,9 @@ func (p part) node() {
 	installed := slices.Contains(p.Installed, path.Join(p.dir, "node_modules")) || slices.Contains(p.Installed, path.Join(p.dir, ".pnp.cjs"))
 	if !installed && !p.has("node_modules") && !p.has(".pnp.cjs") && (len(pkg.Wants()) > 0 || workspaces) {
 		p.setup(install, "npm")
+		if runner == "yarn" && !slices.Contains(p.draft.Network, "yarn") {
+			p.draft.Network = append(p.draft.Network, "yarn")
+		}
 	}
 }
 
@@ -114,7 +117,7 @@ func (p part) packageManager(pkg manifest.PackageJSON) (tool, install string) {
 	switch {
 	case p.has("pnpm-lock.yaml"):
 		return "pnpm", "pnpm install --frozen-lockfile"
-	case p.has("yarn.lock") && p.has(".yarnrc.yml"):
+	case p.has("yarn.lock") && (p.has(".yarnrc.yml") || manifest.IsBerryLock([]byte(p.read("yarn.lock")))):
 		return "yarn", "yarn install --immutable"
 	case p.has("yarn.lock"):
 		return "yarn", "yarn install --frozen-lockfile"
@@ -142,6 +145,9 @@ func (p part) python() {
 	case p.Install[manifest.Python]:
 		python = ".venv/bin/python"
 		p.setup(p.pythonInstall(), "pip")
+	// Poetry keeps its environments outside the checkout.
+	case p.usesPoetry():
+		python = "poetry run python"
 	// With nothing installed, a package under src is found only so.
 	case len(p.matching(`^src/.*\.py$`)) > 0:
 		python = "PYTHONPATH=src python3"
@@ -189,7 +195,12 @@ func (p part) virtualEnvironment() string {
 	}
 }
 
+func (p part) usesPoetry() bool { return p.has("poetry.lock") && p.HasProgram("poetry") }
+
 func (p part) pythonInstall() string {
+	if p.usesPoetry() {
+		return "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --all-extras"
+	}
 	if p.has("uv.lock") && p.HasProgram("uv") {
 		return "uv sync --frozen --all-extras"
 	}

@@ -98,7 +98,7 @@ func (j *job) attachGrants(s stage, spec *sandbox.Spec) error {
 	return nil
 }
 
-// hosts is a network list with go, npm, pip and cargo replaced by where the caller's own tools look.
+// hosts is a network list with go, npm and their kin replaced by where the caller's own tools look.
 func (j *job) hosts(ctx context.Context, network []string) ([]string, error) {
 	return toolchain.Hosts(ctx, j.toolOptions(), network)
 }

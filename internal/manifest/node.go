@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"path"
@@ -93,7 +94,7 @@ func (e npmEntry) all(at string) (packages []Package) {
 
 var (
 	pnpmPackage = pattern(`(?m)^  '?/?(@?[^@\s']+)@([^\s:('][^\s(']*?)(?:\([^\n]*\))?'?:\n    resolution: \{(?:[^}\n]*integrity: ([^\s,}]+))?`)
-	yarnPackage = pattern(`(?m)^"?(@?[^@\s"]+)@([^\n]*):\n  version:? "?([^"\n]+)"?\n(?:  resolved "[^"#\n]*#(\w+)")?`)
+	yarnPackage = pattern(`(?m)^"?(@?[^@\s"]+)@([^\n]*):\n  version:? "?([^"\n]+)"?\n(?:  resolved "[^"#\n]*#(\w+)"|(?:  .*\n)*?  checksum: (?:\w+/)?(\w+))?`)
 )
 
 func pnpmLock(text string) (packages []Package) {
@@ -103,10 +104,13 @@ func pnpmLock(text string) (packages []Package) {
 	return packages
 }
 
+// IsBerryLock tells the yarn.lock of Yarn 2 and later.
+func IsBerryLock(data []byte) bool { return bytes.Contains(data, []byte("\n__metadata:")) }
+
 func yarnLock(text string) (packages []Package) {
 	for _, m := range yarnPackage().FindAllStringSubmatch(text, -1) {
 		if !strings.Contains(m[2], "workspace:") {
-			packages = append(packages, Package{Name: m[1], Version: m[3], Hash: m[4]})
+			packages = append(packages, Package{Name: m[1], Version: m[3], Hash: m[4] + m[5]})
 		}
 	}
 	return packages

@@ -159,4 +159,4 @@ func (p *Project) installAgain(ctx context.Context, c Change, before recipe, d *
 }
 
 // downloadCaches are where package tools keep what they fetched.
-var downloadCaches = []string{"go/pkg/mod", npmCache, pnpmStore, ".cache/yarn", ".cache/pip", ".cache/uv", ".cargo/registry", ".cargo/git", mavenRepository, gradleModules}
+var downloadCaches = []string{"go/pkg/mod", npmCache, pnpmStore, ".cache/yarn", berryFolder, ".cache/pip", ".cache/uv", ".cargo/registry", ".cargo/git", mavenRepository, gradleModules}

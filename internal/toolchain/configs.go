@@ -13,6 +13,8 @@ import (
 
 var (
 	login = pattern(`://[^/\s"]+@`)
+	// yarnRegistry matches the lines of .yarnrc and .yarnrc.yml that name one.
+	yarnRegistry = pattern(`(?m)^"?(?:registry|@[\w.-]+:registry|npmRegistryServer"?:)"? .*`)
 
 	// npmKeys and pipKeys are the settings that say where packages come from and how they are laid out.
 	npmKeys = []string{
@@ -21,6 +23,8 @@ var (
 	}
 	pipKeys   = []string{"index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "cert"}
 	uvIndexes = []string{"UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"}
+	// registryVariables are the others that hold an address.
+	registryVariables = []string{"COREPACK_NPM_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER"}
 	// authorities name the certificates that the caller trusts.
 	authorities = []string{
 		"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
@@ -60,6 +64,10 @@ func (u user) npmConfig() string {
 		return !named && !slices.Contains(npmKeys, key) && (!strings.HasPrefix(key, "@") || !strings.HasSuffix(key, ":registry"))
 	})
 	return lines(settings)
+}
+
+func (u user) yarnFiles() []string {
+	return []string{filepath.Join(u.home, ".yarnrc"), filepath.Join(u.home, ".yarnrc.yml")}
 }
 
 func (u user) pipFiles() []string {
@@ -123,6 +131,12 @@ func (s *survey) registrySettings() {
 	if len(pip) > 0 {
 		configs[".config/pip/pip.conf"] = "[global]\n" + lines(pip)
 	}
+	if s.lookPath("yarn") != "" {
+		for _, path := range s.yarnFiles() {
+			s.read[realPath(path)] = hostpath.StampOf(realPath(path))
+			configs[filepath.Base(path)] = withoutLogins(strings.Join(yarnRegistry().FindAllString(string(head(path, maxScript)), -1), "\n"))
+		}
+	}
 	for name, text := range configs {
 		if text != "" {
 			s.contents[filepath.Join(s.realHome, name)] = []byte(text)
@@ -131,7 +145,7 @@ func (s *survey) registrySettings() {
 	if proxy := s.goSettings()["GOPROXY"]; proxy != "" {
 		s.added["GOPROXY"] = withoutLogins(proxy)
 	}
-	for _, name := range slices.Concat(uvIndexes, []string{"COREPACK_NPM_REGISTRY"}) {
+	for _, name := range slices.Concat(uvIndexes, registryVariables) {
 		if s.env[name] != "" {
 			s.added[name] = withoutLogins(s.env[name])
 		}

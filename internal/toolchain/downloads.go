@@ -59,6 +59,9 @@ func (p *Project) lockedBy(file string, data []byte) ([]manifest.Package, func(*
 	case "package-lock.json", "npm-shrinkwrap.json":
 		return manifest.NodeLock(file, data), (*seeder).npmPackage
 	}
+	if path.Base(file) == "yarn.lock" && manifest.IsBerryLock(data) {
+		return manifest.NodeLock(file, data), (*seeder).berryPackage
+	}
 	// These keep every file of a package apart, which is slow to lay out and serves only a new install.
 	if !p.reinstalls() {
 		return nil, nil

@@ -2,18 +2,22 @@ package toolchain
 
 import (
 	"cmp"
+	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/runwarrant/runwarrant/internal/digest"
+	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/manifest"
 	"github.com/runwarrant/runwarrant/internal/memo"
 )
 
-const npmCache, pnpmStore = ".npm/_cacache", ".local/share/pnpm/store"
+const npmCache, pnpmStore, berryFolder = ".npm/_cacache", ".local/share/pnpm/store", ".yarn/berry"
 
 // integrity splits the first hash of a subresource-integrity string into its algorithm and hex digits.
 func integrity(text string) (algorithm, digits string, ok bool) {
@@ -127,5 +131,30 @@ func (s *seeder) yarnPackage(pkg manifest.Package) {
 	name := "v6/npm-" + strings.ReplaceAll(pkg.Name+"-"+pkg.Version, "/", "-") + "-" + pkg.Hash + "-integrity"
 	if pkg.Hash != "" && s.watch(filepath.Join(root, name)) {
 		s.take(root, usual, name, lend)
+	}
+}
+
+// berryPackage takes the archive that Yarn 2 and later run a package from.
+func (s *seeder) berryPackage(pkg manifest.Package) {
+	global := filepath.Join(s.home, berryFolder)
+	if s.env["XDG_DATA_HOME"] != "" {
+		global = s.dir("", ".local/share/yarn/berry")
+	}
+	root := filepath.Join(cmp.Or(s.env["YARN_GLOBAL_FOLDER"], global), "cache")
+	s.watched[root] = hostpath.StampOf(root)
+	archives := s.rootsOf(berryFolder, func() []string { return slices.Sorted(slices.Values(glob(root, "*.zip"))) })
+	// The rest of a name depends on where the package came from.
+	start := filepath.Join(root, strings.ReplaceAll(pkg.Name, "/", "-")+"-")
+	at, _ := slices.BinarySearch(archives, start)
+	for ; at < len(archives) && strings.HasPrefix(archives[at], start); at++ {
+		source := archives[at][len(start):]
+		if !hasAnyPrefix(source, "npm-"+pkg.Version+"-", "patch-", "http", "git", "file-") || fmt.Sprintf("%x", sha512.Sum512(head(archives[at], 1<<30))) != pkg.Hash {
+			continue
+		}
+		s.take(root, berryFolder+"/cache", filepath.Base(archives[at]), lend)
+		// The checkout's .pnp.cjs knows it by the place that it has outside.
+		if moved, ok := strings.CutPrefix(root, s.home+"/"); ok {
+			s.take(root, moved, filepath.Base(archives[at]), lend)
+		}
 	}
 }

@@ -92,6 +92,11 @@ func TestLayouts(t *testing.T) {
 			home/.sdkman/candidates/x/21-tem/bin/tool = #!/bin/sh\n. $SDKMAN_DIR/bin/sdkman-init.sh && cat $JAVA_HOME/release
 			home/.sdkman/candidates/x/21-tem/release = ok
 			home/.sdkman/var/id = SECRET`},
+		"yarn's settings": {"%/home/bin", "", `
+			home/bin/yarn = #!/bin/sh
+			home/bin/tool = #!/bin/sh\ncd; grep -q //old.example.com .yarnrc && grep -q //new.example.com .yarnrc.yml && echo ok
+			home/.yarnrc = registry "https://me:SECRET@old.example.com"
+			home/.yarnrc.yml = npmAuthToken: SECRET\nnpmRegistryServer: "https://new.example.com"`},
 		"conda": {"%/home/conda/envs/mine/bin:%/home/conda/condabin", "", `
 			home/conda/conda-meta/x
 			home/conda/condabin/conda = #!/bin/sh
@@ -247,12 +252,13 @@ func TestHostsComeFromTheTools(t *testing.T) {
 	lay(t, root, `home/.cargo/config.toml = [source.crates-io]\nreplace-with = "m"\n[source.m]\nregistry = 'sparse+https://crates.example.com/index/'
 		home/.cargo/registry/index/crates.example.com-0123/config.json = {"dl": "https://files.example.com/{crate}"}
 		home/.cargo/registry/index/elsewhere.example.com-0123/config.json = {"dl": "https://unused.example.com"}
+		bin/yarn = #!/bin/sh\n[ $3 = npmRegistryServer ] && echo https://yarn.example.com
 		home/.config/pip/pip.conf = [global]\nindex-url = https://me:pw@py.example.com/simple\nextra-index-url =\n  http://[::1]:8080`)
-	environ := []string{"HOME=" + root + "/home", "PATH=" + os.Getenv("PATH"), "GOPROXY=https://go.example.com:8443/x|http://127.0.0.1:99,direct", "GOSUMDB=sums.example.com+key"}
-	got, err := Hosts(t.Context(), Options{Environ: environ}, []string{"go", "pip", "docs.example.com", "cargo"})
+	environ := []string{"HOME=" + root + "/home", "PATH=" + root + "/bin:" + os.Getenv("PATH"), "GOPROXY=https://go.example.com:8443/x|http://127.0.0.1:99,direct", "GOSUMDB=sums.example.com+key"}
+	got, err := Hosts(t.Context(), Options{Environ: environ}, []string{"go", "pip", "docs.example.com", "cargo", "yarn"})
 	want := []string{
 		"go.example.com:8443", "localhost:99", "sums.example.com:443", "py.example.com:443", "localhost:8080", "docs.example.com",
-		"crates.example.com:443", "files.example.com:443",
+		"crates.example.com:443", "files.example.com:443", "yarn.example.com:443",
 	}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("Hosts = %q, %v; want %q", got, err, want)

@@ -36,7 +36,7 @@ func installedBeside(file string) []string {
 	switch name := path.Base(file); {
 	case name == "package.json":
 		return []string{"node_modules"}
-	case name == ".yarnrc.yml":
+	case name == "yarn.lock" || name == ".yarnrc.yml":
 		return []string{".yarn/cache", ".yarn/unplugged", ".yarn/install-state.gz", ".pnp.cjs", ".pnp.loader.mjs"}
 	case manifest.Of(file) == manifest.Python:
 		return append([]string{".python-version"}, venvNames...)
@@ -216,16 +216,16 @@ func (p *Project) Interpreters() (programs []string) {
 			programs = append(programs, filepath.Join(f.source, "bin/python"), filepath.Join(base, "python3"), f.source)
 		}
 	}
-	return append(programs, p.poetryEnvironments()...)
+	for _, lock := range p.named("poetry.lock") {
+		programs = append(programs, p.poetryEnvironments(path.Dir(lock))...)
+	}
+	return programs
 }
 
-// poetryEnvironments finds those that Poetry keeps for the project, under a digest of its path.
-func (p *Project) poetryEnvironments() (dirs []string) {
-	for _, lock := range p.named("poetry.lock") {
-		sum := sha256.Sum256([]byte(filepath.Join(p.Repo, path.Dir(lock))))
-		dirs = append(dirs, glob(filepath.Join(p.home, ".cache/pypoetry/virtualenvs"), "*-"+base64.URLEncoding.EncodeToString(sum[:])[:8]+"-py*")...)
-	}
-	return dirs
+// poetryEnvironments finds those that Poetry keeps for a folder of the repository, under a digest of its path.
+func (p *Project) poetryEnvironments(dir string) []string {
+	sum := sha256.Sum256([]byte(filepath.Join(p.Repo, dir)))
+	return glob(filepath.Join(p.home, ".cache/pypoetry/virtualenvs"), "*-"+base64.URLEncoding.EncodeToString(sum[:])[:8]+"-py*")
 }
 
 // folderStamps changes when a tool installs into a folder: each keeps its records at the top.

@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"context"
+	"crypto/sha512"
 	"fmt"
 	"io/fs"
 	"os"
@@ -68,6 +69,12 @@ func TestSeedsHoldOnlyWhatIsNamed(t *testing.T) {
 			`repo/build.gradle = implementation 'a.b:direct:1'`,
 			"home/.gradle/caches/modules-2/files-2.1/a.b/direct/1/0f/direct-1.jar\nhome/.gradle/caches/modules-2/metadata-2.1/descriptors/a.b/direct/1/d.bin",
 			"home/.gradle/caches/modules-2/files-2.1/a.b/private/1/0f/private-1.jar\nhome/.gradle/gradle.properties",
+		},
+		"yarn 4": {
+			`repo/yarn.lock = #\n__metadata:\n\n"@s/a@npm:1":\n  version: 1.0.0\n  dependencies:\n    b: "npm:1"\n  checksum: 10c0/` +
+				fmt.Sprintf("%x", sha512.Sum512([]byte("zip\n"))) + `\n\n"private@npm:1":\n  version: 1.0.0\n  checksum: 10c0/guessed`,
+			"home/.yarn/berry/cache/@s-a-npm-1.0.0-0123-10c0.zip = zip",
+			"home/.yarn/berry/cache/private-npm-1.0.0-0123-10c0.zip",
 		},
 		"pnpm": {
 			`repo/pnpm-lock.yaml = packages:\n\n  '@s/dep@1.0.0':\n    resolution: {integrity: ` + hash + `}`,

@@ -39,12 +39,13 @@ func registries() map[string]registry {
 	return map[string]registry{
 		"go":    {[]string{"go"}, askGo, []string{"GO"}, func(u user) []string { return []string{u.goEnvFile()} }},
 		"npm":   {[]string{"npm", "pnpm"}, askNpm, []string{"NPM_CONFIG_"}, user.npmFiles},
+		"yarn":  {[]string{"yarn"}, askYarn, []string{"YARN_", "NPM_CONFIG_"}, func(u user) []string { return append(u.yarnFiles(), u.npmFiles()...) }},
 		"pip":   {[]string{"python3", "python"}, askPip, []string{"PIP_", "UV_"}, user.pipFiles},
 		"cargo": {[]string{"cargo"}, askCargo, []string{"CARGO_"}, func(u user) []string { return append(u.cargoFiles(), u.cargoIndexes()...) }},
 	}
 }
 
-// Hosts returns a network list with go, npm, pip and cargo replaced by the hosts
+// Hosts returns a network list with go, npm and their kin replaced by the hosts
 // where the caller's own tools look. They are asked away from the repository,
 // whose files must not choose a host.
 func Hosts(ctx context.Context, o Options, network []string) ([]string, error) {
@@ -197,6 +198,16 @@ func askNpm(ctx context.Context, u user, program string) ([]string, error) {
 	}
 	slices.Sort(addresses)
 	return addresses, nil
+}
+
+// askYarn tries the setting of Yarn 1 and that of later releases. Behind Corepack there may be no Yarn to answer outside a project.
+func askYarn(ctx context.Context, u user, program string) (addresses []string, err error) {
+	for _, setting := range []string{"registry", "npmRegistryServer"} {
+		if out, err := u.output(ctx, []string{"COREPACK_ENABLE_NETWORK=0", "YARN_ENABLE_TELEMETRY=0"}, program, "config", "get", setting); err == nil {
+			addresses = append(addresses, strings.TrimSpace(string(out)))
+		}
+	}
+	return addresses, ctx.Err()
 }
 
 // pipDefaults prints pip's own index and the host of its files. A Python with no pip still carries its wheel.

@@ -95,6 +95,14 @@ func (u upgrade) nodePackage(from, name string) (folder, version string) {
 	return "", ""
 }
 
+// oldMap reports whether packages are found from dir by the checkout's own Plug'n'Play file, which lists the old ones.
+func (u upgrade) oldMap(dir string) bool {
+	return slices.ContainsFunc(u.borrowedFiles, func(name string) bool {
+		return path.Base(name) == ".pnp.cjs" && (path.Dir(name) == "." || within(dir, path.Dir(name))) &&
+			(u.result.installed == u.installed || !exists(u.result.installed.layer("work", name)))
+	})
+}
+
 func wanted(name, versions, installed string) string {
 	return fmt.Sprintf("%s %s, but %s is installed", name, versions, installed)
 }
@@ -103,6 +111,9 @@ func (u upgrade) packageJSON(file string, before, after manifest.PackageJSON) (s
 	dir, old, now := path.Dir(file), before.Wants(), after.Wants()
 	if u.untouched(path.Join(dir, "node_modules")) && !reflect.DeepEqual([]any{before.Overrides, before.Resolutions}, []any{after.Overrides, after.Resolutions}) {
 		return "other overrides", nil
+	}
+	if u.result.installed == u.installed && u.oldMap(dir) && (!maps.Equal(old, now) || !reflect.DeepEqual(before.Resolutions, after.Resolutions)) {
+		return "other packages than those installed", nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(now)) {
 		versions := now[name]
@@ -179,6 +190,9 @@ func (u upgrade) nodeLock(file string, before, after []byte) string {
 		if pkg.Source, pkg.Hash = "", ""; old[pkg] {
 			continue
 		}
+		if u.oldMap(dir) {
+			return wanted(pkg.Name, pkg.Version, "what it asked for before")
+		}
 		var versions []string
 		if _, version := u.nodePackage(path.Join(dir, strings.TrimSuffix(pkg.Path, "node_modules/"+pkg.Name)), pkg.Name); version != "" {
 			versions = append(versions, version)
@@ -222,7 +236,7 @@ const listPackages = `p=$(command -v python3 || command -v python) || exit 0
 "$p" -c 'import importlib.metadata as m
 for d in reversed(list(m.distributions())): print(str(d.metadata["Name"]) + "-" + d.version)'`
 
-// pythonPackages gives the versions in the nearest virtual environment or, with none, in the Python on PATH.
+// pythonPackages gives the versions in the nearest virtual environment or Poetry's or, with none, in the Python on PATH.
 func (u upgrade) pythonPackages(dir string) (map[string]string, error) {
 	var releases []string
 	venv := ""
@@ -232,13 +246,18 @@ func (u upgrade) pythonPackages(dir string) (map[string]string, error) {
 			venv = name
 		}
 	}
-	switch {
-	case venv != "" && u.untouched(venv):
-		for _, source := range slices.Backward(u.sources(venv)) {
+	list := func(sources []string) {
+		for _, source := range slices.Backward(sources) {
 			for _, record := range glob(source, "lib/*/site-packages/*.dist-info") {
 				releases = append(releases, strings.TrimSuffix(filepath.Base(record), ".dist-info"))
 			}
 		}
+	}
+	switch poetry := u.poetryEnvironments(dir); {
+	case venv != "" && u.untouched(venv):
+		list(u.sources(venv))
+	case venv == "" && len(poetry) > 0:
+		list(poetry)
 	case venv == "" && (u.result.installed == u.installed || !containsAny(strings.Join(u.recipe(u.read).code, "\n"), "pip", "uv ", "poetry", "pdm", "conda")):
 		text, err := u.Output(listPackages)
 		if err != nil {

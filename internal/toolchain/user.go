@@ -76,7 +76,7 @@ func (u user) lookPath(name string) string {
 func (u user) relevant() map[string]string {
 	env := maps.Clone(u.env)
 	maps.DeleteFunc(env, func(name, _ string) bool {
-		return !passed(name) && !slices.Contains(consulted, name) && !slices.Contains(authorities, name) &&
+		return !passed(name) && !slices.Contains(consulted, name) && !slices.Contains(authorities, name) && !slices.Contains(registryVariables, name) &&
 			!hasAnyPrefix(strings.ToUpper(name), "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "NPM_CONFIG_", "PIP_", "UV_") &&
 			!slices.ContainsFunc(managers, func(m manager) bool { return m.variable == name })
 	})

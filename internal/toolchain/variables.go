@@ -29,7 +29,7 @@ var installations = []string{
 var searchPaths = []string{"LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "PKG_CONFIG_PATH", "PYTHONPATH", "NODE_PATH", "GEM_PATH"}
 
 // consulted are read by a survey and not passed as they are.
-var consulted = []string{"HOME", "PATH", "USER", "GOENV", "GOPATH", "GOMODCACHE", "GOPROXY", "CARGO_HOME", "MISE_CONFIG_DIR", "COREPACK_NPM_REGISTRY"}
+var consulted = []string{"HOME", "PATH", "USER", "GOENV", "GOPATH", "GOMODCACHE", "GOPROXY", "CARGO_HOME", "MISE_CONFIG_DIR", "YARN_GLOBAL_FOLDER", "YARN_CACHE_FOLDER"}
 
 func passed(name string) bool {
 	return slices.Contains(settings, name) || slices.Contains(installations, name) || slices.Contains(searchPaths, name) ||
