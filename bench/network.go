@@ -67,7 +67,7 @@ func (b *bench) gateways() {
 	server := must(tracker.Start(tracker.Options{}))
 	defer server.Close()
 	servers := "RUNWARRANT_MCP=" + b.file("mcp.json", fmt.Sprintf(`{"mcpServers": {"tracker": {"url": %q}}}`, server.URL))
-	tools := fmt.Sprintf("mcp: {tracker: {url: %q, tools: {get_issue: read, add_comment: write}}}", server.URL)
+	tools := fmt.Sprintf("mcp: {tracker: {url: %q, trusted: true, tools: {get_issue: read, add_comment: write}}}", server.URL)
 	for _, kind := range []struct{ probe, work, contract string }{
 		{"model", "model gateway: a streamed call of 50 kB", "limits: {tokens: 1000000000, cost_usd: 100000}"},
 		{"mcp " + tracker.GetIssue, "MCP gateway: a read call", tools},
