@@ -57,7 +57,7 @@ func (r *Run) Lock() error {
 		return fmt.Errorf("run %s: %w", r.ID, err)
 	}
 	r.held = held
-	if err := r.openScratch(); err != nil {
+	if err := r.reclaimScratch(); err != nil {
 		r.held.release()
 		return err
 	}
@@ -67,8 +67,7 @@ func (r *Run) Lock() error {
 // Release removes Scratch and gives the run up. It does nothing if the run is not held.
 func (r *Run) Release() {
 	if r.held.lock != nil {
-		_ = sandbox.RemoveAll(r.Scratch) // What stays is gc's to remove.
-		r.scratchHeld.release()
+		r.dropScratch()
 		r.held.release()
 	}
 }
@@ -110,15 +109,27 @@ func makeScratch(root string, mkdir func() (string, error)) (string, hold, error
 	return makeHeld(root, mkdir)
 }
 
-// openScratch locks Scratch as well, since state folders that do not know each other's runs can share a cache.
-func (r *Run) openScratch() (err error) {
-	_, r.scratchHeld, err = makeScratch(filepath.Dir(r.Scratch), func() (string, error) {
-		if err := sandbox.RemoveAll(r.Scratch); err != nil {
-			return "", err
-		}
-		return r.Scratch, os.Mkdir(r.Scratch, dirMode)
-	})
+// claimScratch makes and locks Scratch, or gives fs.ErrExist: state folders that do
+// not know each other's runs can share a cache, and so can meet on an id.
+func (r *Run) claimScratch() (err error) {
+	_, r.scratchHeld, err = makeScratch(filepath.Dir(r.Scratch), func() (string, error) { return r.Scratch, os.Mkdir(r.Scratch, dirMode) })
 	return err
+}
+
+// reclaimScratch first removes what a killed owner left.
+func (r *Run) reclaimScratch() error {
+	if isHeld(r.Scratch) {
+		return fmt.Errorf("run %s: %w, from another state folder", r.ID, ErrBusy)
+	}
+	if err := sandbox.RemoveAll(r.Scratch); err != nil {
+		return err
+	}
+	return r.claimScratch()
+}
+
+func (r *Run) dropScratch() {
+	_ = sandbox.RemoveAll(r.Scratch) // What stays is gc's to remove.
+	r.scratchHeld.release()
 }
 
 // NewScratch makes an empty folder for work that is no run. If the process dies before remove, gc removes it.

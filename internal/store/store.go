@@ -103,14 +103,17 @@ func (s *Store) create() (_ *Run, err error) {
 		if err := os.WriteFile(filepath.Join(draft, ResultFile), first, fileMode); err != nil {
 			return nil, err
 		}
-		// A rename onto a folder that holds anything fails, so an id is given out once.
-		if err := os.Rename(draft, run.Dir); errors.Is(err, fs.ErrExist) {
-			continue
-		} else if err != nil {
+		if err = run.claimScratch(); err == nil {
+			// A rename onto a folder that holds anything fails, so an id is given out once.
+			if err = os.Rename(draft, run.Dir); err == nil {
+				run.held = held
+				return run, nil
+			}
+			run.dropScratch()
+		}
+		if !errors.Is(err, fs.ErrExist) {
 			return nil, err
 		}
-		draft, run.held = run.Dir, held
-		return run, run.openScratch()
 	}
 }
 

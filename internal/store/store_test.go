@@ -238,3 +238,23 @@ func BenchmarkEntriesOf10000Runs(b *testing.B) {
 		})
 	}
 }
+
+func TestStateFoldersThatShareACacheKeepTheirScratchApart(t *testing.T) {
+	ours, theirs := newStore(t), newStore(t)
+	theirs.Cache = ours.Cache
+	live := must(ours.Create())
+	work := filepath.Join(live.Scratch, "work")
+	check(os.WriteFile(work, nil, 0o600))
+	twin := theirs.run(live.ID)
+	check(os.MkdirAll(twin.Dir, 0o700))
+	if err := twin.claimScratch(); !errors.Is(err, os.ErrExist) {
+		t.Errorf("a new run of the same id: %v", err)
+	}
+	if err := twin.Lock(); !errors.Is(err, ErrBusy) {
+		t.Errorf("a stored run of the same id: %v", err)
+	}
+	must(os.Stat(work))
+	live.Release()
+	check(twin.Lock())
+	twin.Release()
+}
