@@ -39,9 +39,11 @@ type entry struct {
 type journal struct {
 	path string
 
-	mu     sync.Mutex
-	file   *os.File
-	size   int64
+	mu   sync.Mutex
+	file *os.File
+	size int64
+	// whole is set when nothing lies past size: no line torn by a crash or a full disk.
+	whole  bool
 	latest map[string]entry
 	// order holds the keys as they first came.
 	order []string
@@ -110,14 +112,16 @@ func (j *journal) append(e entry, durable bool) (err error) {
 			return err
 		}
 	}
-	// Whatever lies past the last whole line is torn, by a crash or a full disk.
-	if err = j.file.Truncate(j.size); err == nil {
+	if !j.whole {
+		err = j.file.Truncate(j.size)
+	}
+	if err == nil {
 		_, err = j.file.WriteAt(append(line, '\n'), j.size)
 	}
 	if err == nil && durable {
 		err = j.file.Sync()
 	}
-	if err == nil {
+	if j.whole = err == nil; j.whole {
 		j.size += int64(len(line) + 1)
 		j.remember(e)
 	}
