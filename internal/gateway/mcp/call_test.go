@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/gateway/gatewaytest"
@@ -176,13 +177,17 @@ func TestAnAgentThatTimesOutGetsTheFirstAnswer(t *testing.T) {
 func TestCloseCancelsWhatIsInFlight(t *testing.T) {
 	eachKind(t, nil, func(t *testing.T, mock *tracker.Tracker, server Server) {
 		r := newRig(t, Config{}, server)
+		// In the revision without sessions, a server gives a cancelled call no answer.
+		silent := strings.HasSuffix(t.Name(), "stateless")
+		if !silent {
+			r.confirmWait = time.Minute // for a busy machine
+		}
 		go r.post(t.Context(), callOf(tracker.RunTask, `{}`))
 		gatewaytest.Await(t, "the task", func() bool { return mock.State().Running == 1 })
 		r.Close()
 		gatewaytest.Await(t, "its cancellation", func() bool { return mock.Calls()[0].Cancelled })
-		// Without sessions HTTP leaves no way to confirm it.
 		got := r.log.With(event.Unknown)[0].Data["cancellation"]
-		if (got == unconfirmed) != strings.HasSuffix(t.Name(), "http-stateless") || got == tooLate || r.effects() != "run_task:unknown" {
+		if (got == unconfirmed) != silent || got == tooLate || r.effects() != "run_task:unknown" {
 			t.Errorf("cancellation %q, and effects %s", got, r.effects())
 		}
 	})

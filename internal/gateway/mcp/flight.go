@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"sync/atomic"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,9 +15,6 @@ import (
 
 // operationKey is the member of a call's _meta that holds its operation id.
 const operationKey = "runwarrant/operationId"
-
-// confirmWait is how long a server has to answer a call that it was told to cancel.
-var confirmWait = time.Second
 
 // The values of an event's "cancellation".
 const (
@@ -122,7 +118,7 @@ func (f *flight) reply(l *link, err error) reply {
 // cancel tells the server to stop. The protocol has no confirmation of that; a
 // server that then answers the call with an error is taken to have given one.
 func (f *flight) cancel(l *link, ended <-chan error) reply {
-	ctx, stop := context.WithTimeout(context.Background(), confirmWait)
+	ctx, stop := context.WithTimeout(context.Background(), f.gateway.confirmWait)
 	defer stop()
 	l.mu.Lock()
 	id := f.id

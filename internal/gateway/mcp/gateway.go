@@ -81,6 +81,8 @@ type Gateway struct {
 	bodies    *gateway.Bodies
 	activity  gateway.Activity
 	asking    atomic.Int32
+	// confirmWait is how long a server has to answer a call that it was told to cancel.
+	confirmWait time.Duration
 
 	// life ends at Close and cancels every call. asks ends at Drain already.
 	life, asks       context.Context
@@ -97,7 +99,7 @@ type Gateway struct {
 func Start(ctx context.Context, config Config) (_ *Gateway, err error) {
 	g := &Gateway{
 		config: config, transport: config.Dialer.Transport(dial.Anywhere), bodies: gateway.NewBodies(maxMessage),
-		events: gateway.NewBounded(config.Recorder, event.KindMCP), writes: map[string]*pendingWrite{},
+		events: gateway.NewBounded(config.Recorder, event.KindMCP), writes: map[string]*pendingWrite{}, confirmWait: time.Second,
 	}
 	if g.journal, err = openJournal(config.Journal); err != nil {
 		return nil, err

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -108,7 +107,6 @@ func TestConformanceAsAClient(t *testing.T) {
 func TestMain(m *testing.M) {
 	scenario := os.Getenv("MCP_CONFORMANCE_SCENARIO")
 	if scenario == "" {
-		confirmWait = time.Minute // for a busy machine
 		os.Exit(m.Run())
 	}
 	dialer, _ := dial.New(func(string) string { return "" })
