@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"compress/zlib"
@@ -65,7 +66,7 @@ type database struct {
 	lfsBlobs sync.Map // pointer to the id of the blob with its content
 }
 
-// Nothing here outlives a crash, so nothing is synced or squeezed.
+// Nothing here outlives a crash, so nothing is synced, and little is squeezed.
 const databaseConfig = `[core]
 	fsync = none
 	looseCompression = 0
@@ -197,10 +198,10 @@ func (db *database) write(kind string, content []byte) (string, error) {
 	return db.writeFrom(kind, int64(len(content)), bytes.NewReader(content))
 }
 
-// storers are reused because each takes most of a megabyte.
-var storers = sync.Pool{New: func() any {
-	storer, _ := zlib.NewWriterLevel(nil, zlib.NoCompression)
-	return storer
+// squeezers are reused because each takes over a megabyte.
+var squeezers = sync.Pool{New: func() any {
+	squeezer, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
+	return squeezer
 }}
 
 // writeFrom stores a loose object.
@@ -209,16 +210,17 @@ func (db *database) writeFrom(kind string, size int64, content io.Reader) (strin
 	if err != nil {
 		return "", err
 	}
-	storer := storers.Get().(*zlib.Writer)
-	defer storers.Put(storer)
-	storer.Reset(file)
+	squeezer := squeezers.Get().(*zlib.Writer)
+	defer squeezers.Put(squeezer)
+	out := bufio.NewWriter(file)
+	squeezer.Reset(out)
 	sum := db.hash()
-	both := io.MultiWriter(storer, sum)
+	both := io.MultiWriter(squeezer, sum)
 	_, headerErr := io.WriteString(both, objectHeader(kind, size))
 	_, err = io.CopyN(both, content, size)
 	id := hex.EncodeToString(sum.Sum(nil))
 	folder := filepath.Join(db.objectsDir(), id[:2])
-	if err := cmp.Or(headerErr, err, storer.Close(), file.Close(), os.MkdirAll(folder, 0o777)); err != nil {
+	if err := cmp.Or(headerErr, err, squeezer.Close(), out.Flush(), file.Close(), os.MkdirAll(folder, 0o777)); err != nil {
 		return "", err
 	}
 	return id, os.Rename(file.Name(), filepath.Join(folder, id[2:]))

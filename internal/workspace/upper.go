@@ -41,7 +41,9 @@ type upperReader struct {
 	attributes []edit
 	leftOut    []string
 	added      int
-	bytes      int64
+	// bytes counts all of written, less those among the first compared that kept their size.
+	bytes    int64
+	compared int
 	// refusal is the first thing found that cannot be in a commit. The reader passes over it and goes on.
 	refusal error
 }
@@ -245,14 +247,18 @@ func (u *upperReader) leaveOut(path string, info fs.FileInfo) {
 
 // add counts a file against the limits before any of it is read.
 func (u *upperReader) add(file written) {
-	// A file that kept its size may only have been touched; what it really adds is counted once it is hashed.
-	if was, err := u.snapshot.layered().lstat(file.path); !file.old.exists() || err != nil || was.Size() != file.info.Size() {
-		u.bytes += min(file.info.Size(), MaxChangeBytes+1)
-	}
+	u.bytes += min(file.info.Size(), MaxChangeBytes+1)
 	if !file.old.exists() {
 		u.added++
 	}
-	if u.written = append(u.written, file); u.bytes > MaxChangeBytes {
+	// A file that kept its size may only have been touched; what it really adds is counted once it is hashed.
+	for u.written = append(u.written, file); u.bytes > MaxChangeBytes && u.compared < len(u.written); u.compared++ {
+		f := u.written[u.compared]
+		if was, err := u.snapshot.layered().lstat(f.path); f.old.exists() && err == nil && was.Size() == f.info.Size() {
+			u.bytes -= min(f.info.Size(), MaxChangeBytes+1)
+		}
+	}
+	if u.bytes > MaxChangeBytes {
 		u.refuse(tooManyBytes(file.path))
 	} else if u.hasTooManyFiles() {
 		u.refuse(tooManyFiles())
