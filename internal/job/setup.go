@@ -120,7 +120,7 @@ func (j *job) shellLine(ctx context.Context, s stage, line string, stdout, stder
 	return j.command(ctx, s, spec)
 }
 
-// dependenciesOf gives what a check on the change is run with. Nil stands for the revision, in both.
+// dependenciesOf gives what a check on the change, or a later turn over it, is run with. Nil stands for the revision, in both.
 func (j *job) dependenciesOf(ctx context.Context, change *workspace.Change) (*toolchain.Dependencies, error) {
 	if change == nil {
 		return nil, nil

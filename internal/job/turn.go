@@ -88,6 +88,10 @@ func (j *job) agentStage(ctx context.Context, name string) (s stage, err error) 
 			return s, err
 		}
 		s.layers = []string{layer}
+		// If its own dependencies cannot be had, the agent works with the revision's, and verification gives the reason.
+		if own, err := j.dependenciesOf(ctx, j.change); err == nil {
+			s.needs.Dependencies = own
+		}
 		return s, j.snapshot.Layer(ctx, j.change.Files, layer)
 	}
 	return s, nil
