@@ -4,8 +4,9 @@ import "golang.org/x/sys/unix"
 
 const (
 	auditArch = unix.AUDIT_ARCH_AARCH64
-	// sysRename is no call's number: this architecture has only renameat.
+	// These are no calls' numbers: this architecture has only renameat and unlinkat.
 	sysRename = otherABI - 1
+	sysRmdir  = otherABI - 2
 )
 
 func oldModeCalls() []modeCall { return nil }

@@ -25,8 +25,8 @@ func confine(p *plan, r *root) error {
 		return unavailable(LayerLandlock, "apply Landlock", err)
 	}
 	// A nested sandbox cannot have a listener of its own, so ours serves its overlays too.
-	renames := p.nested || slices.ContainsFunc(p.entries, func(e entry) bool { return e.kind == kindOverlay && e.writable })
-	if err := applySeccomp(filterOptions{nested: p.nested, renames: renames, noSetID: p.noSetID}); err != nil {
+	renames := p.nested || slices.ContainsFunc(p.entries, func(e entry) bool { return e.kind == kindOverlay && e.writable || e.removable })
+	if err := applySeccomp(filterOptions{nested: p.nested, renames: renames, removable: r.removable(), noSetID: p.noSetID}); err != nil {
 		return unavailable(LayerSeccomp, "install the system call filter", err)
 	}
 	return nil

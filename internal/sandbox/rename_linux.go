@@ -44,7 +44,7 @@ func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {
 	return nil
 }
 
-func serveRenames(listener int) {
+func serveRenames(listener int, mounts removable) {
 	// Where the kernel can, it then hands the processor straight to us and back.
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
@@ -60,7 +60,9 @@ func serveRenames(listener int) {
 		answer := response{id: call.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		respond := func() { _ = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&answer)) }
 		released := false
-		if stranded, err := prepareRename(&call); len(stranded) > 0 {
+		if errno := mounts.serve(&call); errno != 0 {
+			answer.flags, answer.errno = 0, -int32(errno)
+		} else if stranded, err := prepareRename(&call); len(stranded) > 0 {
 			rehouse(stranded, int(call.pid), func() {
 				answer.flags, answer.errno, released = 0, -restartCall, true
 				if err != nil {
@@ -75,13 +77,25 @@ func serveRenames(listener int) {
 	}
 }
 
+// arguments gives them as the call's "at" form has them.
+func (call *notification) arguments() [6]uint64 {
+	a, cwd := call.args, int64(unix.AT_FDCWD)
+	if call.number == sysRename || call.number == sysRmdir {
+		return [6]uint64{uint64(cwd), a[0], uint64(cwd), a[1]}
+	}
+	return a
+}
+
+func (call *notification) removes() bool {
+	return call.number == sysRmdir || call.number == unix.SYS_UNLINKAT
+}
+
 // prepareRename makes the call's folders movable, and returns the processes that were working in them.
 func prepareRename(call *notification) ([]resident, error) {
-	a := call.args
-	if call.number == sysRename {
-		cwd := int64(unix.AT_FDCWD)
-		a = [6]uint64{uint64(cwd), a[0], uint64(cwd), a[1]}
+	if call.removes() {
+		return nil, nil
 	}
+	a := call.arguments()
 	from, fromName := locate(int(call.pid), int32(a[0]), a[1])
 	defer closeAll(from)
 	exchange := call.number == unix.SYS_RENAMEAT2 && a[4]&unix.RENAME_EXCHANGE != 0

@@ -117,7 +117,7 @@ func isScript(name string, data []byte) bool {
 	return isCode(name) || path.Base(name) == "Makefile" || strings.HasPrefix(string(data), "#!")
 }
 
-// makesAnew reports whether a script removes or creates a folder, which it could not do to a mount.
+// makesAnew reports whether a script removes or creates a folder, and so has no use for the checkout's.
 func makesAnew(script, folder string) bool {
 	if folder == "node_modules" && cleanNode().MatchString(script) {
 		return true

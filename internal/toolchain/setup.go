@@ -140,6 +140,12 @@ func (p *Project) runSetup(ctx context.Context, dir string, r recipe, run SetupR
 		return nil, err
 	}
 	result := &installed{dir: dir, ID: rand.Text(), Replaced: r.replaces}
+	// A folder that it removed and made again lies in the workspace's layer.
+	for _, f := range p.folders {
+		if entries, _ := os.ReadDir(filepath.Join(writes.Work, f.name)); len(entries) > 0 && !slices.Contains(r.replaces, f.name) {
+			result.Replaced = append(slices.Clip(result.Replaced), f.name)
+		}
+	}
 	outputs, err := result.keepUntracked(writes.Work, tracked)
 	if err != nil {
 		return nil, err

@@ -68,7 +68,7 @@ func (p *Project) Parts(s Stage) (Parts, error) {
 		if d.installed != nil && slices.Contains(d.installed.Replaced, f.name) {
 			continue
 		}
-		m := sandbox.Mount{Target: filepath.Join(p.Repo, f.name), Writable: !s.ReadOnly}
+		m := sandbox.Mount{Target: filepath.Join(p.Repo, f.name), Writable: !s.ReadOnly, Removable: true}
 		// A patch may add files even here, and what is verified must be what is applied.
 		for _, layer := range slices.Concat(s.Over, present(d.removed)) {
 			if isPlainDir(layer, f.name) {
