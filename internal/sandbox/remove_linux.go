@@ -31,16 +31,19 @@ func (mounts removable) serve(call *notification) unix.Errno {
 	a := call.arguments()
 	parent, name := locate(int(call.pid), int32(a[0]), a[1])
 	defer closeAll(parent)
+	// By descriptor from here, so that what is detached is what was looked at.
+	top, err := unix.Openat(parent, name, openPath|unix.O_NOFOLLOW, 0)
+	defer closeAll(top)
 	var stat unix.Stat_t
-	if parent < 0 || unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || !slices.Contains(mounts, [2]uint64{stat.Dev, stat.Ino}) {
+	if err != nil || unix.Fstat(top, &stat) != nil || !slices.Contains(mounts, [2]uint64{stat.Dev, stat.Ino}) {
 		return 0
 	}
 	if !call.removes() {
 		return unix.EXDEV // mv then copies the folder and removes it.
 	}
-	if len(namesAt(parent, name)) > 0 {
+	if len(namesAt(top, ".")) > 0 {
 		return unix.ENOTEMPTY
 	}
-	_ = unix.Unmount(fdPath(parent)+"/"+name, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW) // If not, the call fails.
+	_ = unix.Unmount(fdPath(top), unix.MNT_DETACH) // If not, the call fails.
 	return 0
 }
