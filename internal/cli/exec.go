@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -43,7 +44,7 @@ Exits as the command did, or 125 if it could not be run.`,
 			if err != nil {
 				return exit{code: exitNotRun, cause: err}
 			}
-			host.Watch = func(e event.Event) { remark(os.Stderr, e) }
+			host.Watch = remarks(os.Stderr)
 			outliveReaders()
 			ended, err := host.Exec(cmd.Context(), command)
 			switch {
@@ -63,7 +64,19 @@ Exits as the command did, or 125 if it could not be run.`,
 	return cmd
 }
 
-// remark tells of the few events that a person needs beside the command's own output.
+// remarks tells of the few events that a person needs beside a command's own output.
+func remarks(w *os.File) func(event.Event) {
+	var denied sync.Map // A browser or an installer tries the same host again and again.
+	return func(e event.Event) {
+		if e.Outcome == event.Denied {
+			if _, again := denied.LoadOrStore([2]string{e.Subject, e.Fix}, true); again {
+				return
+			}
+		}
+		remark(w, e)
+	}
+}
+
 func remark(w *os.File, e event.Event) {
 	var text string
 	onScreen := term.IsTerminal(int(w.Fd()))

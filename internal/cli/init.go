@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,12 +32,7 @@ Exits 0 if the checks run, even if they fail already; 2 if nothing was written;
   runwarrant init --check 'sh scripts/verify.sh'`,
 		Args: takes(0, 0),
 		RunE: withHost(func(cmd *cobra.Command, host *job.Host, _ []string) error {
-			var denied sync.Map // a browser or an installer tries the same host again and again
-			host.Watch = func(e event.Event) {
-				if _, again := denied.LoadOrStore([3]any{e.Outcome, e.Subject, e.Fix}, true); !again || e.Outcome != event.Denied {
-					remark(os.Stderr, e)
-				}
-			}
+			host.Watch = remarks(os.Stderr)
 			done, err := host.Init(cmd.Context(), req)
 			if err != nil {
 				return err

@@ -110,7 +110,7 @@ func (j *job) openEgress(ctx context.Context, g *gateways, s stage) error {
 	for _, door := range doors {
 		g.taken[int(door.Port())] = true
 	}
-	g.spec.ListenAt, g.spec.Resolver = doors, true
+	g.spec.ListenAt, g.spec.Resolver, g.spec.Refused = doors, true, out.Refused
 	g.servers = append(g.servers, func(box *sandbox.Box) {
 		out.ServeNames(box.Resolver())
 		for _, door := range doors {

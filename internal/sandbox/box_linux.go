@@ -27,6 +27,7 @@ type Box struct {
 	watch     *watch
 	listeners map[string]net.Listener
 	resolver  net.PacketConn
+	dials     *dials
 	controls  []event.Control
 
 	done chan struct{}
@@ -165,6 +166,8 @@ func (b *Box) handle(spec *Spec, r report, fd int) error {
 		var err error
 		b.resolver, err = adopt(fd, net.FilePacketConn)
 		return err
+	case reportDials:
+		b.dials = watchDials(fd, spec)
 	case reportProc:
 		b.watch.proc = fd
 	case reportTmpfs:
@@ -232,6 +235,7 @@ func (b *Box) supervise(ctx context.Context, grace time.Duration, discard bool) 
 func (b *Box) release(ctx context.Context) error {
 	b.watch.close()
 	b.init.end()
+	b.dials.close()
 	for _, listener := range b.listeners {
 		_ = listener.Close()
 	}

@@ -202,6 +202,17 @@ func TestListenersAreServedFromOutside(t *testing.T) {
 		bash -c 'exec 3<>/dev/udp/$(cut -d" " -f2 /etc/resolv.conf)/53; echo query >&3; head -c 6 <&3'`, "localhost:8080 192.0.2.7:443 answer")
 }
 
+func TestRefusedDialsAreSeen(t *testing.T) {
+	var refused []string
+	spec := Spec{ListenAt: []netip.AddrPort{netip.MustParseAddrPort("192.0.2.7:443")}, Refused: func(to netip.AddrPort) { refused = append(refused, to.String()) }}
+	prints(t, spec, `for to in tcp/192.0.2.7/443 tcp/192.0.2.8/443 udp/192.0.2.8/53 tcp/127.0.0.1/9 tcp/192.0.2.7/22; do
+		bash -c ": >/dev/$to && echo open" 2>&1 | sed -n '1s/.*: //; 1p'; done`,
+		"open\nNetwork is unreachable\nNetwork is unreachable\nConnection refused\nConnection refused")
+	if got, want := strings.Join(refused, " "), "192.0.2.8:443 192.0.2.7:22"; got != want {
+		t.Errorf("refused %s, want %s", got, want)
+	}
+}
+
 func TestManyAtOnce(t *testing.T) {
 	layer := tree(t, "file", "base")
 	var all sync.WaitGroup

@@ -55,13 +55,17 @@ func runInit() error {
 	var p *plan
 	granted := make(chan error, 1)
 	go func() {
-		var err error
-		if p, err = receivePlan(); err == nil {
+		err := raiseLoopback()
+		if err == nil {
+			openDials()
+			p, err = receivePlan()
+		}
+		if err == nil {
 			err = root.openGrants(p)
 		}
 		granted <- err
 	}()
-	if err := cmp.Or(root.furnish(), raiseLoopback(), <-granted); err != nil {
+	if err := cmp.Or(root.furnish(), <-granted); err != nil {
 		return err
 	}
 	children := &family{plan: p, statuses: map[int]int{}}

@@ -43,6 +43,9 @@ type Spec struct {
 	ListenAt []netip.AddrPort
 	// Resolver sends the name look-ups inside to Box.Resolver.
 	Resolver bool
+	// Refused, if set, is told of each TCP connection to an IPv4 address and port that
+	// ListenAt lacks, but for 127.0.0.0/16. It is not called after Wait has returned.
+	Refused func(netip.AddrPort)
 	// Listening, if set, is called once the listeners exist and before any service
 	// starts, so that a service can use them on its way to being ready.
 	Listening func(*Box) error

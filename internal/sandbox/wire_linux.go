@@ -64,10 +64,11 @@ func send(socket int, data []byte, fds ...int) error {
 
 type reportKind int
 
-// Init's reports. The first five carry a descriptor.
+// Init's reports. The first six carry a descriptor.
 const (
 	reportListener reportKind = iota // subject: its address
 	reportResolver
+	reportDials
 	reportProc
 	reportTmpfs
 	reportTerminal

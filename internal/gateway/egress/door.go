@@ -65,6 +65,21 @@ func (g *Gateway) Doors() []netip.AddrPort {
 	return addresses
 }
 
+// Refused records a connection that passed by the proxy, to an address and port that is none of Doors.
+func (g *Gateway) Refused(to netip.AddrPort) {
+	e := dial.Endpoint{Host: to.Addr().String(), Port: int(to.Port())}
+	if i := slices.IndexFunc(g.doors, func(d door) bool { return d.addr == to.Addr() }); i >= 0 {
+		if e.Host = g.doors[i].host; g.doors[i].wildcard {
+			e.Host = "*." + e.Host
+		}
+	} else if to.Addr().IsLoopback() {
+		return
+	}
+	if err := g.decide(e); err != nil {
+		g.report(context.Background(), e.String(), err)
+	}
+}
+
 // ServeDoor joins the listener to what that one of Doors stands for, in the background, until Close.
 func (g *Gateway) ServeDoor(at netip.AddrPort, l net.Listener) {
 	d := g.doors[slices.IndexFunc(g.doors, func(d door) bool { return d.addr == at.Addr() })]
