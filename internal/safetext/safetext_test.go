@@ -35,6 +35,7 @@ func TestBlockKeepsLayout(t *testing.T) {
 
 func FuzzInert(f *testing.F) {
 	f.Add("\x1b]8;;x\x07 ::error::a\n\t::B ##[x \xc3\u202e")
+	f.Add("0:A")
 	f.Fuzz(func(t *testing.T, s string) {
 		got := Line(s)
 		if !utf8.ValidString(got) || strings.ContainsFunc(got, invisible) || strings.Contains(got, "##[") || Line(got) != got {
