@@ -67,7 +67,7 @@ func TestWildcardAgreesWithARegularExpression(t *testing.T) {
 
 // What is sent to the CLI is the rule as it was understood.
 func FuzzRule(f *testing.F) {
-	for _, seed := range []string{"Bash(git commit:*)", " Edit( ./a/** ) ", "WebFetch(domain:example.com)", "mcp__a__*", "Read(*)"} {
+	for _, seed := range []string{"Bash(git commit:*)", " Edit( ./a/** ) ", "WebFetch(domain:example.com)", "mcp__a__*", "Read(*)", "git push *(*)"} {
 		f.Add(seed, "git commit -m a")
 	}
 	f.Fuzz(func(t *testing.T, text, command string) {

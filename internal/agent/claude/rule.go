@@ -35,7 +35,7 @@ func parseRule(text string) (rule, error) {
 		return r, fmt.Errorf("%s does nothing: it must end with its closing bracket, as in Bash(rm *)", text)
 	case hasPattern && r.pattern == "":
 		return r, fmt.Errorf("%s does nothing; write %s for every call", text, r.tool)
-	case !hasPattern && strings.Contains(text, " "):
+	case strings.Contains(r.tool, " "):
 		return r, fmt.Errorf("%s names no tool; for a command, write Bash(%[1]s)", text)
 	case r.tool == answerTool:
 		return r, fmt.Errorf("%s is how the agent hands its work over, and takes no rule", answerTool)
