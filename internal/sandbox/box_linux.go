@@ -190,6 +190,7 @@ func (b *Box) handle(spec *Spec, r report, fd int) error {
 		if !spec.Terminal {
 			b.init.order(orderProceed)
 		}
+		b.layout.removeVolatileMarks()
 	case reportBuilt:
 		b.watch.start(b.init.kill)
 	case reportUnavailable:

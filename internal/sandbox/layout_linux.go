@@ -196,6 +196,17 @@ func (l *layout) discard() {
 	_ = RemoveAll(l.scratch)
 }
 
+// removeVolatileMarks takes away what only a second mount would look at. Done while
+// init builds the root, it spares the end the deepest branch of the scratch folder.
+func (l *layout) removeVolatileMarks() {
+	for i := range l.entries {
+		if e := &l.entries[i]; e.kind == kindOverlay {
+			unlockWork(e)
+			_ = RemoveAll(filepath.Join(workPath(e), "work", "incompat"))
+		}
+	}
+}
+
 // unlockWork opens the folder that the kernel makes with mode 0.
 func unlockWork(e *entry) { _ = os.Chmod(filepath.Join(workPath(e), "work"), 0o700) }
 

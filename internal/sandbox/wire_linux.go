@@ -74,7 +74,7 @@ const (
 	reportTerminal
 	reportMountPoint     // number: the entry that it was made in; text: its path there
 	reportControl        // subject: a layer; text: how it holds
-	reportListening      // all listeners have been sent
+	reportListening      // the overlays are mounted, and all listeners have been sent
 	reportBuilt          // the sandbox stands, and nothing runs in it yet
 	reportStarted        // the command runs
 	reportAlone          // the command has ended, and nothing else runs
