@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/runwarrant/runwarrant/internal/manifest"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // workflows is the text of the project's CI definitions.
@@ -46,7 +47,7 @@ func (p part) makeTarget(names ...string) (target, recipes string) {
 // preferMake puts the project's own way first, unless that needs what no sandbox has, or rewrites files.
 func (p part) preferMake() {
 	target, recipes := p.makeTarget("test")
-	if target == "" || containsAny(recipes, "docker", "podman", "install", "go get", "curl", "wget", "sudo", "tox", "nox") {
+	if target == "" || textmatch.ContainsAny(recipes, "docker", "podman", "install", "go get", "curl", "wget", "sudo", "tox", "nox") {
 		return
 	}
 	for i, check := range p.draft.Checks {
@@ -108,6 +109,6 @@ func (p part) withoutManifest() {
 
 // LacksRunner reports whether a failed command's output shows that it never got as far as the tests.
 func LacksRunner(output string) bool {
-	return containsAny(output, "No module named pytest", "] Error 127", "requires cgo", "no such command", "NO TESTS RAN",
+	return textmatch.ContainsAny(output, "No module named pytest", "] Error 127", "requires cgo", "no such command", "NO TESTS RAN",
 		"UnknownHostException", "Unable to tunnel through proxy")
 }

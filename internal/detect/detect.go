@@ -219,7 +219,3 @@ func (p part) setup(command, network string) {
 		p.draft.Network = append(p.draft.Network, network)
 	}
 }
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/manifest"
 	"github.com/runwarrant/runwarrant/internal/safetext"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 func (p part) golang() {
@@ -78,7 +79,7 @@ func (p part) node() {
 	}
 	usable := func(script string) bool {
 		text := pkg.Scripts[script]
-		return text != "" && !containsAny(text, "no test specified", "--fix", "--write") && !regexp.MustCompile(`--watch(All)?(\s|$)`).MatchString(text)
+		return text != "" && !textmatch.ContainsAny(text, "no test specified", "--fix", "--write") && !regexp.MustCompile(`--watch(All)?(\s|$)`).MatchString(text)
 	}
 	workspaces := p.has("pnpm-workspace.yaml") || strings.Contains(p.read("package.json"), `"workspaces"`)
 	scripts := []string{"test", "test:unit", "test:ci", "unit"}
@@ -163,12 +164,12 @@ func (p part) python() {
 		commands = append(commands, before+"pytest")
 	}
 	// unittest would pass over tests that are plain functions, and succeed.
-	if !slices.ContainsFunc(tests, func(file string) bool { return containsAny("\n"+p.read(file), "\ndef test", "pytest") }) {
+	if !slices.ContainsFunc(tests, func(file string) bool { return textmatch.ContainsAny("\n"+p.read(file), "\ndef test", "pytest") }) {
 		discover := python + " -m unittest discover"
 		if dir := path.Dir(tests[0]); dir != "." && !p.has(dir+"/__init__.py") {
 			discover += " -s " + safetext.ShellWord(dir)
 		}
-		if containsAny(config+p.workflows(), "pytest") || p.has("pytest.ini") || p.has("conftest.py") {
+		if textmatch.ContainsAny(config+p.workflows(), "pytest") || p.has("pytest.ini") || p.has("conftest.py") {
 			commands = append(commands, discover)
 		} else {
 			commands = append([]string{discover}, commands...)
@@ -210,7 +211,7 @@ func (p part) pythonInstall() string {
 			install += " -r " + file
 		}
 	}
-	if project := p.read("pyproject.toml"); containsAny(project, "[project]", "[tool.poetry]") || p.has("setup.py") {
+	if project := p.read("pyproject.toml"); textmatch.ContainsAny(project, "[project]", "[tool.poetry]") || p.has("setup.py") {
 		extra := regexp.MustCompile(`(?s)\[project\.optional-dependencies\].*?\n(tests?|testing|dev) *=`).FindStringSubmatch(project)
 		if extra != nil {
 			return install + " -e '.[" + extra[1] + "]'"

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // Render writes the draft as a contract for a person to read and edit.
@@ -56,7 +58,7 @@ func (d *Draft) LeavesOut(check Check) bool { return check.Fails && !check.IsTes
 // scalar quotes what YAML would not read back as the same string.
 func scalar(text string) string {
 	plain := regexp.MustCompile(`^[A-Za-z.(][ -~]* [ -~]*[!-9;-~]$|^\./[\w./-]+$|^make$`)
-	if plain.MatchString(text) && !containsAny(text, ": ", " #") {
+	if plain.MatchString(text) && !textmatch.ContainsAny(text, ": ", " #") {
 		return text
 	}
 	return strconv.Quote(text)

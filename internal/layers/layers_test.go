@@ -22,6 +22,7 @@ var layers = [][]string{
 	{"internal/agent", "internal/workspace", "internal/toolchain", "internal/detect", "internal/gateway/", "internal/store", "internal/testreport", "internal/scripted", "internal/scripted/"},
 	{"internal/contract", "internal/sandbox", "internal/gateway", "evidence"},
 	{"internal/event", "internal/dial", "internal/redact", "internal/safetext", "internal/manifest", "internal/hostpath", "internal/digest", "internal/phrase", "internal/provider", "internal/memo"},
+	{"internal/textmatch"},
 }
 
 const mechanisms = 5

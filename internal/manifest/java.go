@@ -1,12 +1,16 @@
 package manifest
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/runwarrant/runwarrant/internal/textmatch"
+)
 
 var (
-	pomArtifact = pattern(`<groupId>\s*([^<\s]+)\s*</groupId>\s*<artifactId>\s*([\w.-]+)\s*</artifactId>|<artifactId>\s*([\w.-]+)\s*</artifactId>\s*<groupId>\s*([^<\s]+)\s*</groupId>`)
+	pomArtifact = textmatch.Pattern(`<groupId>\s*([^<\s]+)\s*</groupId>\s*<artifactId>\s*([\w.-]+)\s*</artifactId>|<artifactId>\s*([\w.-]+)\s*</artifactId>\s*<groupId>\s*([^<\s]+)\s*</groupId>`)
 	// gradleArtifact is "group:name", or its parts by key.
-	gradleArtifact = pattern(`(?m)(?:^|["'])([\w-]+(?:\.[\w-]+)*):([A-Za-z][\w.-]*)[:"']|group\s*[:=]\s*["']([\w.-]+)["']\s*,\s*name\s*[:=]\s*["']([\w.-]+)["']`)
-	gradlePlugin   = pattern(`\bid\s*[(=]?\s*["']([\w-]+(?:\.[\w-]+)+)["']|\bkotlin\("([\w.-]+)"\)`)
+	gradleArtifact = textmatch.Pattern(`(?m)(?:^|["'])([\w-]+(?:\.[\w-]+)*):([A-Za-z][\w.-]*)[:"']|group\s*[:=]\s*["']([\w.-]+)["']\s*,\s*name\s*[:=]\s*["']([\w.-]+)["']`)
+	gradlePlugin   = textmatch.Pattern(`\bid\s*[(=]?\s*["']([\w-]+(?:\.[\w-]+)+)["']|\bkotlin\("([\w.-]+)"\)`)
 )
 
 // Artifact is a Maven artifact, in any version.

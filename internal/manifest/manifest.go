@@ -6,9 +6,7 @@ package manifest
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 )
 
 // Ecosystem is a family of tools that share manifests.
@@ -57,11 +55,6 @@ type Package struct {
 	Hash string
 	// Source is where it comes from. Path is where npm installs it.
 	Source, Path string
-}
-
-// pattern compiles on first use, to keep start-up short.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
 // clean takes away what editors add.

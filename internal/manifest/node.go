@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // PackageJSON is what matters here of a package.json.
@@ -93,8 +95,8 @@ func (e npmEntry) all(at string) (packages []Package) {
 }
 
 var (
-	pnpmPackage = pattern(`(?m)^  '?/?(@?[^@\s']+)@([^\s:('][^\s(']*?)(?:\([^\n]*\))?'?:\n    resolution: \{(?:[^}\n]*integrity: ([^\s,}]+))?`)
-	yarnPackage = pattern(`(?m)^"?(@?[^@\s"]+)@([^\n]*):\n  version:? "?([^"\n]+)"?\n(?:  resolved "[^"#\n]*#(\w+)"|(?:  .*\n)*?  checksum: (?:\w+/)?(\w+))?`)
+	pnpmPackage = textmatch.Pattern(`(?m)^  '?/?(@?[^@\s']+)@([^\s:('][^\s(']*?)(?:\([^\n]*\))?'?:\n    resolution: \{(?:[^}\n]*integrity: ([^\s,}]+))?`)
+	yarnPackage = textmatch.Pattern(`(?m)^"?(@?[^@\s"]+)@([^\n]*):\n  version:? "?([^"\n]+)"?\n(?:  resolved "[^"#\n]*#(\w+)"|(?:  .*\n)*?  checksum: (?:\w+/)?(\w+))?`)
 )
 
 func pnpmLock(text string) (packages []Package) {

@@ -4,15 +4,17 @@ import (
 	"encoding/json"
 	"path"
 	"strings"
+
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 var (
 	// requirement is a name, its extras, and then versions or an address.
-	requirement = pattern(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*\(?((?:\s*(?:===?|~=|!=|[<>]=?)\s*[\w.*+!-]+\s*,?)+|@\s*\S+)`)
-	quoted      = pattern(`"([^"\n]*)"|'([^'\n]*)'`)
+	requirement = textmatch.Pattern(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*\(?((?:\s*(?:===?|~=|!=|[<>]=?)\s*[\w.*+!-]+\s*,?)+|@\s*\S+)`)
+	quoted      = textmatch.Pattern(`"([^"\n]*)"|'([^'\n]*)'`)
 	// tableEntry is how Poetry and Pipenv write one.
-	tableEntry = pattern(`^"?([A-Za-z0-9][\w.-]*)"?\s*=\s*(?:\{.*?version\s*=\s*)?"([^"]*)"`)
-	separators = pattern(`[-_.]+`)
+	tableEntry = textmatch.Pattern(`^"?([A-Za-z0-9][\w.-]*)"?\s*=\s*(?:\{.*?version\s*=\s*)?"([^"]*)"`)
+	separators = textmatch.Pattern(`[-_.]+`)
 )
 
 // PythonName is the form in which the names of Python packages are compared.

@@ -4,11 +4,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 var (
-	bound    = pattern(`^\s*(===?|~=|!=|[<>]=?|[=^~])?\s*v?([\w.*+-]+)\s*,?`)
-	hyphened = pattern(`(\S+)\s+-\s+(\S+)`)
+	bound    = textmatch.Pattern(`^\s*(===?|~=|!=|[<>]=?|[=^~])?\s*v?([\w.*+-]+)\s*,?`)
+	hyphened = textmatch.Pattern(`(\S+)\s+-\s+(\S+)`)
 )
 
 // Satisfies reports whether an installed version lies in a range as npm, pip or

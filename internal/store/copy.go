@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +32,7 @@ var ErrTooLarge = errors.New("too large to keep")
 // the owner's exec bit. Nothing may be writing to src. It follows no link, src
 // included, and copies regular files only: the rest is listed as Omitted.
 // Paths are relative to dst; for a single file, its name. With an error, the
-// list is what was copied until then.
+// list is what was copied; with ErrTooLarge, that is all that fitted.
 func CopyTree(dst, src string, redactor *redact.Redactor) ([]event.Artifact, error) {
 	info, err := os.Lstat(src)
 	if err != nil {
@@ -82,10 +83,12 @@ func (c *copier) folder(dst, name string, depth int) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if c.entries -= len(children); c.entries < 0 {
+	if len(children) > c.entries {
 		return fmt.Errorf("%w: more than %d files and folders", ErrTooLarge, maxCopyEntries)
 	}
+	c.entries -= len(children)
 	slices.Sort(children)
+	var tooLarge error
 	for _, child := range children {
 		from, to := path.Join(name, child), filepath.Join(dst, c.redactor.String(child))
 		info, err := c.root.Lstat(from)
@@ -97,11 +100,13 @@ func (c *copier) folder(dst, name string, depth int) error {
 		} else {
 			err = c.file(to, from, info)
 		}
-		if err != nil {
+		// What does not fit must not cost the rest its place.
+		if !errors.Is(err, ErrTooLarge) && err != nil {
 			return err
 		}
+		tooLarge = cmp.Or(tooLarge, err)
 	}
-	return nil
+	return tooLarge
 }
 
 func (c *copier) file(dst, name string, info fs.FileInfo) error {
@@ -114,9 +119,10 @@ func (c *copier) file(dst, name string, info fs.FileInfo) error {
 	case !info.Mode().IsRegular():
 		artifact.Omitted = "a pipe, socket or device"
 	default:
-		if c.bytes -= info.Size(); c.bytes < 0 {
+		if info.Size() > c.bytes {
 			return fmt.Errorf("%w: more than %d GiB with %s", ErrTooLarge, maxCopyBytes>>30, safetext.Line(artifact.Path))
 		}
+		c.bytes -= info.Size()
 		secrets, err := c.content(dst, name, info)
 		if err != nil {
 			return err

@@ -59,8 +59,9 @@ func TestCopyTreeIsBounded(t *testing.T) {
 	sparse, deep := t.TempDir(), t.TempDir()
 	put(sparse+"/a", "kept", 0o600)
 	put(sparse+"/b", "", 0o600)
+	put(sparse+"/c", "kept too", 0o600)
 	check(os.Truncate(sparse+"/b", maxCopyBytes))
-	if copied, err := CopyTree(t.TempDir(), sparse, nil); !errors.Is(err, ErrTooLarge) || len(copied) != 1 {
+	if copied, err := CopyTree(t.TempDir(), sparse, nil); !errors.Is(err, ErrTooLarge) || len(copied) != 2 {
 		t.Errorf("sparse: %v, %v", copied, err)
 	}
 	put(deep+strings.Repeat("/d", maxCopyDepth)+"/f", "", 0o600)

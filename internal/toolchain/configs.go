@@ -9,12 +9,13 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/sandbox"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 var (
-	login = pattern(`://[^/\s"]+@`)
+	login = textmatch.Pattern(`://[^/\s"]+@`)
 	// yarnRegistry matches the lines of .yarnrc and .yarnrc.yml that name one.
-	yarnRegistry = pattern(`(?m)^"?(?:registry|@[\w.-]+:registry|npmRegistryServer"?:)"? .*`)
+	yarnRegistry = textmatch.Pattern(`(?m)^"?(?:registry|@[\w.-]+:registry|npmRegistryServer"?:)"? .*`)
 
 	// npmKeys and pipKeys are the settings that say where packages come from and how they are laid out.
 	npmKeys = []string{
@@ -105,7 +106,7 @@ func (u user) cargoConfig() string {
 			line = strings.TrimSpace(line)
 			key, value, _ := strings.Cut(line, "=")
 			if strings.HasPrefix(line, "[") {
-				if keep = containsAny(line, "[source.", "[registries.", "[http]"); keep {
+				if keep = textmatch.ContainsAny(line, "[source.", "[registries.", "[http]"); keep {
 					config.WriteString(line + "\n")
 				}
 			} else if key = strings.TrimSpace(key); keep && slices.Contains([]string{"replace-with", "registry", "index", "protocol", "cainfo", "directory", "local-registry"}, key) {

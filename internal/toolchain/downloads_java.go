@@ -9,13 +9,14 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/manifest"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 const mavenRepository, gradleModules = ".m2/repository", ".gradle/caches/modules-2"
 
 var (
-	localRepository = pattern(`<localRepository>\s*([^<]+?)\s*</localRepository>`)
-	distribution    = pattern(`(?m)^distributionUrl=.*/([\w.-]+)\.zip`)
+	localRepository = textmatch.Pattern(`<localRepository>\s*([^<]+?)\s*</localRepository>`)
+	distribution    = textmatch.Pattern(`(?m)^distributionUrl=.*/([\w.-]+)\.zip`)
 	// impliedGroups are what Maven and Gradle fetch for any project, with no word of it in the project's files.
 	impliedGroups = []string{"org/apache/maven", "org/codehaus/plexus", "org/junit", "org/jacoco", "org/jetbrains/kotlin"}
 )

@@ -15,6 +15,7 @@ import (
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/manifest"
 	"github.com/runwarrant/runwarrant/internal/memo"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 const npmCache, pnpmStore, berryFolder = ".npm/_cacache", ".local/share/pnpm/store", ".yarn/berry"
@@ -148,7 +149,7 @@ func (s *seeder) berryPackage(pkg manifest.Package) {
 	at, _ := slices.BinarySearch(archives, start)
 	for ; at < len(archives) && strings.HasPrefix(archives[at], start); at++ {
 		source := archives[at][len(start):]
-		if !hasAnyPrefix(source, "npm-"+pkg.Version+"-", "patch-", "http", "git", "file-") || fmt.Sprintf("%x", sha512.Sum512(head(archives[at], 1<<30))) != pkg.Hash {
+		if !textmatch.HasAnyPrefix(source, "npm-"+pkg.Version+"-", "patch-", "http", "git", "file-") || fmt.Sprintf("%x", sha512.Sum512(head(archives[at], 1<<30))) != pkg.Hash {
 			continue
 		}
 		s.take(root, berryFolder+"/cache", filepath.Base(archives[at]), lend)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/sandbox"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 const (
@@ -21,9 +22,9 @@ const (
 
 var (
 	// hostPath matches a path from the root or the home folder, up to its first variable.
-	hostPath = pattern(`(?:(\$HOME|\$\{HOME(?::?[-?][^}]*)?\}|~)["'}]*|(?:^|[\s"'=:(-]))(/[\pL\pN_.+@/-]+)(["']*[$*])?`)
+	hostPath = textmatch.Pattern(`(?:(\$HOME|\$\{HOME(?::?[-?][^}]*)?\}|~)["'}]*|(?:^|[\s"'=:(-]))(/[\pL\pN_.+@/-]+)(["']*[$*])?`)
 	// quotedPath matches one that has spaces in it.
-	quotedPath = pattern(`["'](\$HOME|\$\{HOME\})?(/[^"'$\n]* [^"'$\n]*)(\$)?`)
+	quotedPath = textmatch.Pattern(`["'](\$HOME|\$\{HOME\})?(/[^"'$\n]* [^"'$\n]*)(\$)?`)
 )
 
 // mentions holds the texts of scripts, which say what they use of the files around them.
@@ -35,16 +36,12 @@ func (m mentions) add(script string) { m[script] = true }
 func (m mentions) has(name string) bool {
 	module, isModule := strings.CutSuffix(name, ".py")
 	for script := range m {
-		if isModule && containsAny(script, "import "+module, "from "+module) ||
-			containsAny(script, "/"+name, `"`+name+`"`, "'"+name+"'") && containsAny(script, "$0", "${0", "BASH_SOURCE", "__file__", "__dir", "import.meta", "require(") {
+		if isModule && textmatch.ContainsAny(script, "import "+module, "from "+module) ||
+			textmatch.ContainsAny(script, "/"+name, `"`+name+`"`, "'"+name+"'") && textmatch.ContainsAny(script, "$0", "${0", "BASH_SOURCE", "__file__", "__dir", "import.meta", "require(") {
 			return true
 		}
 	}
 	return false
-}
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // inspect shows what a program needs in order to start. Watching it costs an lstat on every launch.
@@ -133,7 +130,7 @@ func (s *survey) references(script string) {
 	}
 }
 
-func isLauncher(script string) bool { return containsAny(script, "$@", "${@", "$*", "exec") }
+func isLauncher(script string) bool { return textmatch.ContainsAny(script, "$@", "${@", "$*", "exec") }
 
 // needed shows a path that a launcher names, as far as it is plainly part of a tool.
 func (s *survey) needed(path, script string) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/manifest"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 const installFix = "have setup install the dependencies, or install the new ones in your checkout and verify again"
@@ -27,7 +28,7 @@ func lackSigns(ecosystem manifest.Ecosystem) []string {
 
 // Lacks reports whether the output of a failed command shows that a package of the ecosystem is missing.
 func Lacks(ecosystem manifest.Ecosystem, output string) bool {
-	return containsAny(output, lackSigns(ecosystem)...)
+	return textmatch.ContainsAny(output, lackSigns(ecosystem)...)
 }
 
 // Watch looks through a check's output for signs that it lacks a package which

@@ -11,6 +11,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/sandbox"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // manager is a tool that keeps other tools in a folder of its own, where no script or link leads.
@@ -85,7 +86,7 @@ func (s *survey) versionManagers() {
 
 // readsToolVersions tells asdf and mise by PATH alone.
 func (u user) readsToolVersions() bool {
-	return containsAny(u.env["PATH"], "asdf", "/mise/") || u.env["ASDF_DATA_DIR"] != ""
+	return textmatch.ContainsAny(u.env["PATH"], "asdf", "/mise/") || u.env["ASDF_DATA_DIR"] != ""
 }
 
 // toolVersions shows asdf's settings, and the choices that it inherits from the folders above the repository.

@@ -5,18 +5,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"unicode"
-)
 
-// pattern compiles on first use, to keep start-up short.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
+	"github.com/runwarrant/runwarrant/internal/textmatch"
+)
 
 var (
 	// programFolders hold an installation's commands.
@@ -36,10 +31,10 @@ var (
 		"netrc", "npmrc", "yarnrc", "pypirc", "condarc", "pgpass", "ssh", "gnupg", "rsa", "ecdsa", "pfx", "jks", "keystore",
 	}
 
-	versionName = pattern(`^v?\d+$|\d+\.\d+|-v?\d+(?:$|[-+])`)
-	versionText = pattern(`^(?:[a-z]{0,12}-?v?\d{1,4}(?:\.\d{1,4}){0,3}(?:-[a-z]+)?|stable|latest|system|nightly)\s*$`)
-	secretText  = pattern(`(?im)^[^#;\n]*(?:token|secret|passw(?:or)?d|api_?key|private_?key|_auth)["']?\s*[=:>]\s*["']?[^\s"'<>${(]|://[^/\s@$]+@|PRIVATE KEY-----`)
-	xmlComment  = pattern(`(?s)<!--.*?-->`)
+	versionName = textmatch.Pattern(`^v?\d+$|\d+\.\d+|-v?\d+(?:$|[-+])`)
+	versionText = textmatch.Pattern(`^(?:[a-z]{0,12}-?v?\d{1,4}(?:\.\d{1,4}){0,3}(?:-[a-z]+)?|stable|latest|system|nightly)\s*$`)
+	secretText  = textmatch.Pattern(`(?im)^[^#;\n]*(?:token|secret|passw(?:or)?d|api_?key|private_?key|_auth)["']?\s*[=:>]\s*["']?[^\s"'<>${(]|://[^/\s@$]+@|PRIVATE KEY-----`)
+	xmlComment  = textmatch.Pattern(`(?s)<!--.*?-->`)
 )
 
 // toolFolder reports whether a folder of this name, beside a tool's bin, belongs to the tool.
@@ -93,7 +88,7 @@ func holdsCredential(text string) bool {
 		text = xmlComment().ReplaceAllString(text, "")
 	}
 	for line := range strings.Lines(text) {
-		if containsAny(strings.ToLower(line), "token", "secret", "passw", "key", "_auth", "@") && secretText().MatchString(line) {
+		if textmatch.ContainsAny(strings.ToLower(line), "token", "secret", "passw", "key", "_auth", "@") && secretText().MatchString(line) {
 			return true
 		}
 	}
@@ -123,7 +118,9 @@ func isCredential(path string, info fs.FileInfo) bool {
 		info.Size() <= maxScript && !unicode.IsUpper(rune(name[0])) && holdsCredential(string(head(path, maxScript)))
 }
 
-func isProgram(path string) bool { return hasAnyPrefix(string(head(path, 4)), elfMagic, "#!") }
+func isProgram(path string) bool {
+	return textmatch.HasAnyPrefix(string(head(path, 4)), elfMagic, "#!")
+}
 
 // head is the start of a regular file, or nothing.
 func head(path string, limit int64) []byte {

@@ -10,16 +10,17 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/digest"
 	"github.com/runwarrant/runwarrant/internal/manifest"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // maxRecipeFiles bounds how far a setup command is followed through the files that it names.
 const maxRecipeFiles = 256
 
 var (
-	shellWord = pattern(`[\pL\pN_.@+*/-]+`)
-	buildWord = pattern(`(?m)(?:^|[;&|(])\s*(?:\w+=\S* +)*(?:npx +)?(?:make|cmake|ninja|tsc|tsup|protoc|gcc|cc|javac)(?:\s|$)|\b(?:go|cargo|run|pnpm|yarn|gradlew?|mvnw?|setup\.py)(?: +-\S+)* +(?:build|generate|compile|package)`)
-	runScript = pattern(`\b(?:npm run|pnpm(?: run)?|yarn(?: run)?|bun run) ([\w:.-]+)`)
-	cleanNode = pattern(`\bnpm (?:ci|clean-install)\b|\b(?:pnpm|yarn|bun) (?:install|i)\b`)
+	shellWord = textmatch.Pattern(`[\pL\pN_.@+*/-]+`)
+	buildWord = textmatch.Pattern(`(?m)(?:^|[;&|(])\s*(?:\w+=\S* +)*(?:npx +)?(?:make|cmake|ninja|tsc|tsup|protoc|gcc|cc|javac)(?:\s|$)|\b(?:go|cargo|run|pnpm|yarn|gradlew?|mvnw?|setup\.py)(?: +-\S+)* +(?:build|generate|compile|package)`)
+	runScript = textmatch.Pattern(`\b(?:npm run|pnpm(?: run)?|yarn(?: run)?|bun run) ([\w:.-]+)`)
+	cleanNode = textmatch.Pattern(`\bnpm (?:ci|clean-install)\b|\b(?:pnpm|yarn|bun) (?:install|i)\b`)
 )
 
 // recipe is what can be told of a setup command by reading it and the scripts that it names.
@@ -38,7 +39,7 @@ type recipe struct {
 func (p *Project) recipe(read func(string) []byte) recipe {
 	r := recipe{files: map[string]string{}, code: []string{p.setup.Command}}
 	packages := p.named("package.json")
-	if containsAny(p.setup.Command, "npm", "yarn", "bun") {
+	if textmatch.ContainsAny(p.setup.Command, "npm", "yarn", "bun") {
 		for _, file := range packages {
 			r.code = append(r.code, manifest.ReadPackageJSON(read(file)).InstallScripts())
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/memo"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 const codeNoRegistry = "no_registry"
@@ -102,7 +103,7 @@ func (r registry) hosts(ctx context.Context, u user, cache string) ([]string, er
 	program := u.lookPath(r.programs[at])
 	key := []any{program, hostpath.StampOf(realPath(program)), u.home}
 	for _, pair := range pairs(u.env) {
-		if hasAnyPrefix(strings.ToUpper(pair), r.variables...) {
+		if textmatch.HasAnyPrefix(strings.ToUpper(pair), r.variables...) {
 			key = append(key, pair)
 		}
 	}

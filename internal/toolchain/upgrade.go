@@ -14,6 +14,7 @@ import (
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/manifest"
 	"github.com/runwarrant/runwarrant/internal/sandbox"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // upgrade compares what a change asks for with what is installed. Go, cargo,
@@ -121,7 +122,7 @@ func (u upgrade) packageJSON(file string, before, after manifest.PackageJSON) (s
 			versions = alias[strings.LastIndexByte(alias, '@')+1:]
 		}
 		// The project's own packages are links into the tree. A catalog's versions are in the lock file.
-		if now[name] == old[name] || hasAnyPrefix(versions, "workspace:", "catalog:") {
+		if now[name] == old[name] || textmatch.HasAnyPrefix(versions, "workspace:", "catalog:") {
 			continue
 		}
 		folder, version := u.nodePackage(dir, name)
@@ -258,7 +259,7 @@ func (u upgrade) pythonPackages(dir string) (map[string]string, error) {
 		list(u.sources(venv))
 	case venv == "" && len(poetry) > 0:
 		list(poetry)
-	case venv == "" && (u.result.installed == u.installed || !containsAny(strings.Join(u.recipe(u.read).code, "\n"), "pip", "uv ", "poetry", "pdm", "conda")):
+	case venv == "" && (u.result.installed == u.installed || !textmatch.ContainsAny(strings.Join(u.recipe(u.read).code, "\n"), "pip", "uv ", "poetry", "pdm", "conda")):
 		text, err := u.Output(listPackages)
 		if err != nil {
 			return nil, err

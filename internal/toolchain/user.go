@@ -10,6 +10,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/safetext"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // user is the caller: their variables, and where their tools keep things.
@@ -77,7 +78,7 @@ func (u user) relevant() map[string]string {
 	env := maps.Clone(u.env)
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return !passed(name) && !slices.Contains(consulted, name) && !slices.Contains(authorities, name) && !slices.Contains(registryVariables, name) &&
-			!hasAnyPrefix(strings.ToUpper(name), "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "NPM_CONFIG_", "PIP_", "UV_") &&
+			!textmatch.HasAnyPrefix(strings.ToUpper(name), "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "NPM_CONFIG_", "PIP_", "UV_") &&
 			!slices.ContainsFunc(managers, func(m manager) bool { return m.variable == name })
 	})
 	return env
@@ -104,10 +105,6 @@ func within(path, dir string) bool { return dir != "" && hostpath.Within(path, d
 
 func withinAny(path string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
-}
-
-func hasAnyPrefix(text string, starts ...string) bool {
-	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(text, start) })
 }
 
 func exists(path string) bool {

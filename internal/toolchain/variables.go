@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // settings choose how tools behave. They are passed as they are.
@@ -35,7 +37,7 @@ func passed(name string) bool {
 	return slices.Contains(settings, name) || slices.Contains(installations, name) || slices.Contains(searchPaths, name) ||
 		strings.HasPrefix(name, "LC_") && !credentialName(name) ||
 		strings.HasPrefix(name, "NIX_") && strings.Contains(name, "_WRAPPER_TARGET_") ||
-		hasAnyPrefix(name, "ASDF_", "MISE_") && strings.HasSuffix(name, "_VERSION")
+		textmatch.HasAnyPrefix(name, "ASDF_", "MISE_") && strings.HasSuffix(name, "_VERSION")
 }
 
 // variables is the sandbox's environment.

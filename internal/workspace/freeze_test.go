@@ -199,12 +199,6 @@ func TestAnySubsetIsALayer(t *testing.T) {
 		f.equal(fmt.Sprint(picks), f.inside(s, `echo $(find * | sort)`, f.layer(s, files)), want)
 	}
 	f.equal("files written through the link", f.sh(`ls -A '`+outside+`'`), "")
-
-	var patch strings.Builder
-	f.check(s.Patch(t.Context(), &patch, change, "f/in"))
-	if strings.Count(patch.String(), "diff --git") != 1 || !strings.Contains(patch.String(), "+++ b/f/in") {
-		t.Errorf("patch of one path:\n%s", &patch)
-	}
 }
 
 func TestAChangeNeverEntersTheCache(t *testing.T) {

@@ -15,21 +15,13 @@ import (
 	"github.com/runwarrant/runwarrant/internal/safetext"
 )
 
-// Patch writes a change, or just those of its paths, in the form that git apply takes.
-func (s *Snapshot) Patch(ctx context.Context, w io.Writer, change *Change, paths ...string) error {
+// Patch writes a change in the form that git apply takes.
+func (s *Snapshot) Patch(ctx context.Context, w io.Writer, change *Change) error {
 	db, err := s.database()
 	if err != nil {
 		return err
 	}
-	files := change.Files
-	if len(paths) > 0 {
-		paths = slices.Sorted(slices.Values(paths))
-		files = slices.DeleteFunc(slices.Clone(files), func(f File) bool {
-			_, wanted := slices.BinarySearch(paths, f.Path)
-			return !wanted
-		})
-	}
-	return db.diffFiles(ctx, w, files, "--patch", "--binary", "--full-index")
+	return db.diffFiles(ctx, w, change.Files, "--patch", "--binary", "--full-index")
 }
 
 // FromPatch gives the change that a patch makes to the revision. An empty patch is an empty change.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"strings"
+
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // messages is Anthropic's Messages API.
@@ -28,7 +30,7 @@ func (messages) screen(o object, granted Tools) *refusal {
 	screenTool := func(tool object) *refusal {
 		switch kind := tool.text("type"); {
 		case kind == "" || kind == "custom",
-			hasAnyPrefix(kind, "bash_2", "text_editor_2", "computer_", "browser_toolset_", "memory_2", "tool_search_tool_"):
+			textmatch.HasAnyPrefix(kind, "bash_2", "text_editor_2", "computer_", "browser_toolset_", "memory_2", "tool_search_tool_"):
 			return nil
 		case strings.HasPrefix(kind, "web_search_"):
 			return granted.require(WebSearch, kind)

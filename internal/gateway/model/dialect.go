@@ -108,7 +108,3 @@ func forbidTool(kind string) *refusal {
 func forbidSource(kind string) *refusal {
 	return forbid("content given by %s is fetched by the provider, outside the sandbox: send it inline", kind)
 }
-
-func hasAnyPrefix(s string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/gateway"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // maxBody bounds a request, a whole reply and one event of a stream. It is Anthropic's own limit for a request.
@@ -170,7 +171,7 @@ func passesUp(name string) bool {
 		"openai-beta", "originator", "version", "session_id", "session-id", "thread-id", "x-client-request-id", "x-goog-api-client":
 		return true
 	}
-	return hasAnyPrefix(name, "x-stainless-", "x-claude-code-", "x-codex-", "x-openai-internal-", "x-openai-subagent")
+	return textmatch.HasAnyPrefix(name, "x-stainless-", "x-claude-code-", "x-codex-", "x-openai-internal-", "x-openai-subagent")
 }
 
 // passesDown reports whether a header of the provider's is one that clients act on.
@@ -179,5 +180,5 @@ func passesDown(name string) bool {
 	case "content-type", "request-id", "x-request-id", "retry-after", "retry-after-ms", "x-should-retry", "openai-model", "x-reasoning-included":
 		return true
 	}
-	return hasAnyPrefix(name, "anthropic-ratelimit-", "x-ratelimit-", "x-codex-")
+	return textmatch.HasAnyPrefix(name, "anthropic-ratelimit-", "x-ratelimit-", "x-codex-")
 }
