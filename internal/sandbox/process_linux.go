@@ -112,7 +112,7 @@ func (p *initProcess) fork() (pid int, err error) {
 	const closed = ^uintptr(0)
 	attr := &syscall.ProcAttr{
 		// The runtime would otherwise keep files of the host's cgroup open.
-		Env:   []string{"GOMAXPROCS=3", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"},
+		Env:   []string{"GOMAXPROCS=2", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"},
 		Files: []uintptr{closed, closed, closed, uintptr(sockets[1])},
 		Sys:   namespaces(),
 	}

@@ -42,6 +42,9 @@ func IsSystem(name string) bool {
 }
 
 func matches(pattern, name string) bool {
+	if name == "" || pattern[0] != '*' && pattern[0] != name[0] { // Every launch asks thousands of times.
+		return false
+	}
 	prefix, suffix, star := strings.Cut(pattern, "*")
 	return name == pattern || star && strings.HasPrefix(name, prefix) && strings.HasSuffix(name[len(prefix):], suffix)
 }

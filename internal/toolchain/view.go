@@ -81,7 +81,7 @@ func (v *view) resolve(path string) (real string, ok bool) {
 		}
 		info, err := os.Lstat(next)
 		if err != nil || hops > maxLinks {
-			v.probed[next] = hostpath.StampOf(next)
+			v.probe(next)
 			return next, false
 		}
 		if info.Mode()&os.ModeSymlink == 0 {
@@ -89,7 +89,7 @@ func (v *view) resolve(path string) (real string, ok bool) {
 			continue
 		}
 		hops++
-		v.probed[next] = hostpath.StampOf(next)
+		v.probe(next)
 		met[next], _ = os.Readlink(next)
 		if filepath.IsAbs(met[next]) {
 			real = "/"
@@ -98,6 +98,16 @@ func (v *view) resolve(path string) (real string, ok bool) {
 	}
 	maps.Copy(v.links, met)
 	return real, true
+}
+
+// probe notes a link or a missing path. A system folder seldom changes, so its one stamp stands for all such in it.
+func (v *view) probe(path string) {
+	if dir := filepath.Dir(path); sandbox.IsSystem(dir) {
+		path = dir
+	}
+	if _, known := v.probed[path]; !known {
+		v.probed[path] = hostpath.StampOf(path)
+	}
 }
 
 func (v *view) readDir(dir string) []os.DirEntry {
@@ -110,7 +120,7 @@ func (v *view) readDir(dir string) []os.DirEntry {
 func (v *view) stamps() map[string]hostpath.Stamp {
 	stamps := maps.Clone(v.read)
 	for path, s := range v.probed {
-		if _, covered := v.read[filepath.Dir(path)]; !covered && !within(path, "/proc") {
+		if _, covered := v.read[filepath.Dir(path)]; (!covered || sandbox.IsSystem(path)) && !within(path, "/proc") {
 			stamps[path] = s
 		}
 	}

@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/segmentio/encoding/json" // Its first use costs far less than the standard library's.
 
 	"github.com/runwarrant/runwarrant/internal/safetext"
 	"github.com/runwarrant/runwarrant/internal/sandbox"
