@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/runwarrant/runwarrant/internal/cli/early"
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/job"
 	"github.com/runwarrant/runwarrant/internal/matrix"
 	"github.com/runwarrant/runwarrant/internal/safetext"
-	"github.com/runwarrant/runwarrant/internal/sandbox"
 )
 
 // exitUsage is the status of a wrong command line or an invalid contract: nothing ran.
@@ -53,10 +53,7 @@ func Main() {
 }
 
 func execute() (status int) {
-	// The launch is most of exec's time, so it does not wait for the command line to be read.
-	if len(os.Args) > 1 && os.Args[1] == "exec" {
-		defer sandbox.Prepare()()
-	}
+	defer early.Discard()
 	ctx, interrupt := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)

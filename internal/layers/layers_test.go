@@ -15,12 +15,12 @@ const module = "github.com/runwarrant/runwarrant/"
 // layers is the table in docs/architecture.md, top row first. A name that ends in / stands for the packages beneath it.
 var layers = [][]string{
 	{"cmd/"},
-	{"internal/cli", "internal/fleet", "internal/fleet/"},
+	{"internal/cli", "internal/cli/", "internal/fleet", "internal/fleet/"},
 	{"internal/matrix", "internal/demo"},
 	{"internal/job"},
 	{"internal/verify", "internal/verify/", "internal/agent/", "internal/bundle", "internal/report", "internal/risk"},
 	{"internal/agent", "internal/workspace", "internal/toolchain", "internal/detect", "internal/gateway/", "internal/store", "internal/testreport", "internal/scripted", "internal/scripted/"},
-	{"internal/contract", "internal/sandbox", "internal/gateway", "evidence"},
+	{"internal/contract", "internal/sandbox", "internal/sandbox/", "internal/gateway", "evidence"},
 	{"internal/event", "internal/dial", "internal/redact", "internal/safetext", "internal/manifest", "internal/hostpath", "internal/digest", "internal/phrase", "internal/provider", "internal/memo"},
 	{"internal/textmatch"},
 }
@@ -74,6 +74,15 @@ func TestTheMainProgramLeavesTheFleetsLibrariesOut(t *testing.T) {
 	for _, pkg := range goList(t, "-deps", "../../cmd/runwarrant") {
 		if strings.HasPrefix(pkg, "go.temporal.io/") || strings.HasPrefix(pkg, "gocloud.dev/") {
 			t.Errorf("runwarrant links %s, whose start-up every launch would pay twice", pkg)
+		}
+	}
+}
+
+// Go sets a package up after all that it imports. Any of these would put exec's launch behind most of the program.
+func TestTheEarlyPackagesStayLight(t *testing.T) {
+	for _, pkg := range goList(t, "-deps", "../cli/early") {
+		if pkg == "strings" || pkg == "reflect" || strings.Contains(pkg, ".") && !strings.HasPrefix(pkg, module) {
+			t.Errorf("cli/early depends on %s", pkg)
 		}
 	}
 }

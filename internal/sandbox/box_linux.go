@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/runwarrant/runwarrant/internal/event"
+	"github.com/runwarrant/runwarrant/internal/sandbox/spawn"
 )
 
 const defaultServiceTimeout = time.Minute
@@ -39,14 +40,14 @@ type Box struct {
 // stops everything inside. Beside plain errors it gives an
 // *UnavailableError, a *CommandError or a *ServiceError.
 func Start(ctx context.Context, spec Spec) (*Box, error) {
-	process := takeInit()
+	process := spawn.Take()
 	layout, err := newLayout(&spec)
 	if err != nil {
-		process.end()
+		process.End()
 		return nil, err
 	}
-	for ; ; process = takeInit() {
-		b := &Box{layout: layout, init: process, listeners: map[string]net.Listener{}, done: make(chan struct{})}
+	for ; ; process = spawn.Take() {
+		b := &Box{layout: layout, init: &initProcess{Init: process}, listeners: map[string]net.Listener{}, done: make(chan struct{})}
 		err := b.launch(ctx, &spec)
 		if err == nil {
 			go b.supervise(ctx, spec.Grace, spec.Discard)
@@ -82,7 +83,7 @@ func (b *Box) launch(ctx context.Context, spec *Spec) (err error) {
 	if err := b.instruct(spec); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, b.init.kill)()
+	defer context.AfterFunc(ctx, b.init.Kill)()
 	if err := b.awaitStart(spec); err != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -98,25 +99,25 @@ func (b *Box) instruct(spec *Spec) error {
 	var files inheritance
 	defer files.close()
 	entries := b.layout.entries
-	if b.init.uid == unusedID {
+	if b.init.UID == spawn.UnusedID {
 		if mapped, ok := mapSources(entries, &files); ok && b.init.awaitFork() == nil {
 			entries = mapped
 		} else {
 			files.close()
-			b.init.end()
-			b.init = startInit(false)
+			b.init.End()
+			b.init.Init = spawn.Start(false)
 		}
 	}
-	if index, found := b.layout.unfitOverlay(b.init.uid == unusedID); found {
+	if index, found := b.layout.unfitOverlay(b.init.UID == spawn.UnusedID); found {
 		return &report{kind: reportOverlayRefused, number: index}
 	}
-	b.controls = append(b.controls, namespacesControl(b.init.uid))
+	b.controls = append(b.controls, namespacesControl(b.init.UID))
 	p := &plan{
 		command: spec.Command, env: environment(spec, b.layout.home), dir: cmp.Or(spec.Dir, b.layout.home), home: b.layout.home,
 		entries: entries, listen: listenAddresses(spec), resolver: spec.Resolver, nested: spec.Nested, processes: spec.Limits.Processes,
 		noSetID: os.Geteuid() == 0 && slices.ContainsFunc(entries, writesInPublic),
 	}
-	b.streams.files, b.streams.unusedID = &files, b.init.uid == unusedID
+	b.streams.files, b.streams.unusedID = &files, b.init.UID == spawn.UnusedID
 	p.stdio = b.streams.connect(spec)
 	for _, s := range spec.Services {
 		timeout := int(cmp.Or(s.Timeout, defaultServiceTimeout).Milliseconds())
@@ -125,8 +126,8 @@ func (b *Box) instruct(spec *Spec) error {
 	if err := cmp.Or(b.init.awaitFork(), b.streams.setupErr); err != nil {
 		return err
 	}
-	if b.init.group.hold(spec.Limits) {
-		b.watch.group = b.init.group
+	if group := (*cgroup)(b.init.Group); group.hold(spec.Limits) {
+		b.watch.group = group
 	}
 	return b.init.sendPlan(p, &files)
 }
@@ -136,11 +137,11 @@ func (b *Box) awaitStart(spec *Spec) error {
 	for {
 		r, fd, err := b.init.nextReport()
 		if errors.Is(err, io.EOF) {
-			<-b.init.dead
+			<-b.init.Dead
 			if limit := b.watch.finish(); limit != "" {
 				return fmt.Errorf("the sandbox passed its %s limit before the command started", limit)
 			}
-			return fmt.Errorf("the sandbox ended with status %d before the command started", exitCode(b.init.status))
+			return fmt.Errorf("the sandbox ended with status %d before the command started", exitCode(b.init.Status))
 		}
 		if err != nil {
 			return fmt.Errorf("cannot hear from the sandbox: %w", err)
@@ -176,7 +177,7 @@ func (b *Box) handle(spec *Spec, r report, fd int) error {
 		if err := b.streams.attachTerminal(fd, spec); err != nil {
 			return err
 		}
-		b.init.order(orderProceed)
+		b.init.Order(orderProceed)
 	case reportMountPoint:
 		b.layout.mountPoints = append(b.layout.mountPoints, r)
 	case reportControl:
@@ -188,11 +189,11 @@ func (b *Box) handle(spec *Spec, r report, fd int) error {
 			}
 		}
 		if !spec.Terminal {
-			b.init.order(orderProceed)
+			b.init.Order(orderProceed)
 		}
 		b.layout.removeVolatileMarks()
 	case reportBuilt:
-		b.watch.start(b.init.kill)
+		b.watch.start(b.init.Kill)
 	case reportUnavailable:
 		return diagnose(r.subject, unix.Errno(r.number), r.text)
 	case reportBadCommand:
@@ -219,11 +220,11 @@ func (b *Box) supervise(ctx context.Context, grace time.Duration, discard bool) 
 		}
 		r, _, err = b.init.nextReport()
 	}
-	<-b.init.dead
-	b.exit = Exit{Code: exitCode(b.init.status), Limit: b.watch.finish()}
+	<-b.init.Dead
+	b.exit = Exit{Code: exitCode(b.init.Status), Limit: b.watch.finish()}
 	if err == nil && r.kind == reportExited {
 		b.exit = Exit{Code: r.number, Limit: cmp.Or(b.exit.Limit, r.text)}
-	} else if !b.init.status.Signaled() {
+	} else if !b.init.Status.Signaled() {
 		b.err = fmt.Errorf("the sandbox's init failed with status %d", b.exit.Code)
 	}
 	if b.exit.Limit != "" && b.exit.Code == 0 {
@@ -235,7 +236,7 @@ func (b *Box) supervise(ctx context.Context, grace time.Duration, discard bool) 
 // release ends the sandbox and gives back what the supervisor held for it.
 func (b *Box) release(ctx context.Context) error {
 	b.watch.close()
-	b.init.end()
+	b.init.End()
 	b.dials.close()
 	for _, listener := range b.listeners {
 		_ = listener.Close()
@@ -259,10 +260,10 @@ func (b *Box) Resolver() net.PacketConn { return b.resolver }
 // It returns when all are dead.
 func (b *Box) Stop(grace time.Duration) {
 	if grace > 0 {
-		b.init.order(orderStop)
+		b.init.Order(orderStop)
 	}
-	defer time.AfterFunc(grace, b.init.kill).Stop()
-	<-b.init.dead
+	defer time.AfterFunc(grace, b.init.Kill).Stop()
+	<-b.init.Dead
 }
 
 // Wait returns when the command has ended, every other process inside is dead, the
@@ -274,13 +275,13 @@ func (b *Box) Wait() (Exit, error) {
 
 // Controls lists the layers that hold this sandbox.
 func (b *Box) Controls() []event.Control {
-	return append(b.controls[:len(b.controls):len(b.controls)], b.watch.controls(b.init.uid)...)
+	return append(b.controls[:len(b.controls):len(b.controls)], b.watch.controls(b.init.UID)...)
 }
 
 func namespacesControl(hostUID int) event.Control {
 	detail := "user, mount, process, network, IPC, host name and cgroup; "
 	switch hostUID {
-	case unusedID:
+	case spawn.UnusedID:
 		detail += "an unused user id on the host"
 	case 0:
 		detail += "the caller's user id 0 on the host, since its files could not be id-mapped"

@@ -15,9 +15,6 @@ import (
 // Main has nothing to become on this system.
 func Main() {}
 
-// Prepare does nothing.
-func Prepare() (discard func()) { return func() {} }
-
 // Box is a running sandbox. There is none on this system.
 type Box struct{}
 

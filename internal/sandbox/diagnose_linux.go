@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runwarrant/runwarrant/internal/sandbox/spawn"
 )
 
 const (
@@ -33,7 +35,7 @@ func thisMachine() machine {
 		root:      os.Geteuid() == 0,
 		filtered:  field(read("/proc/self/status"), "Seccomp:") != 0,
 		contained: exists("/.dockerenv") || exists("/run/.containerenv") || os.Getenv("KUBERNETES_SERVICE_HOST") != "",
-		own:       read("/proc/1/cmdline") == initName+"\x00",
+		own:       read("/proc/1/cmdline") == spawn.Name+"\x00",
 	}
 }
 

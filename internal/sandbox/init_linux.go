@@ -13,6 +13,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runwarrant/runwarrant/internal/sandbox/spawn"
 )
 
 // Main becomes the subject of Examine's trials when the program was started as one, and otherwise returns.
@@ -26,11 +28,8 @@ func Main() {
 // A program that was started as a sandbox's init becomes it here, and not in
 // Main, so that no launch waits for the packages that are set up after this one.
 func init() {
-	if len(os.Args) != 1 || os.Args[0] != initName {
+	if len(os.Args) != 1 || os.Args[0] != spawn.Name || os.Getpid() != 1 {
 		return
-	}
-	if os.Getpid() != 1 { // See newMapping.
-		unix.Exit(0)
 	}
 	// Restrictions belong to a thread. This one takes them all on, and starts every child.
 	runtime.LockOSThread()
@@ -109,7 +108,7 @@ func runInit() error {
 func receivePlan() (*plan, error) {
 	var files []int
 	for order := make([]byte, 1); order[0] != orderPlan; {
-		_, fds, err := receive(controlFD, order)
+		_, fds, err := receive(spawn.ControlFD, order)
 		if err != nil {
 			return nil, fmt.Errorf("cannot receive the sandbox's plan: %w", err)
 		}
@@ -136,17 +135,17 @@ func receivePlan() (*plan, error) {
 // takeIdentity waits until init has a user and a group in its namespace.
 func takeIdentity() error {
 	var order [1]byte
-	if _, _, err := receive(controlFD, order[:]); err != nil {
+	if _, _, err := receive(spawn.ControlFD, order[:]); err != nil {
 		return fmt.Errorf("cannot hear from the supervisor: %w", err)
 	}
-	_ = writeAt(unix.AT_FDCWD, "/proc/self/comm", initName, 0) // Or ps would call it "exe".
+	_ = writeAt(unix.AT_FDCWD, "/proc/self/comm", spawn.Name, 0) // Or ps would call it "exe".
 	// When the host runs out of memory, the job goes first. Only a dumpable process may say so.
 	_ = writeAt(unix.AT_FDCWD, "/proc/self/oom_score_adj", "1000", 0)
-	if order[0] == orderKeepID {
+	if order[0] == spawn.OrderKeepID {
 		return nil
 	}
 	// The change clears the signal for the supervisor's death. Should that come meanwhile, the socket tells.
-	err := cmp.Or(syscall.Setgroups(nil), syscall.Setgid(rootsStandIn), syscall.Setuid(rootsStandIn),
+	err := cmp.Or(syscall.Setgroups(nil), syscall.Setgid(spawn.RootsStandIn), syscall.Setuid(spawn.RootsStandIn),
 		unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
 	if err != nil {
 		return unavailable(LayerNamespaces, "leave the host's user 0", err)
@@ -160,7 +159,7 @@ func shieldInit() error {
 		return unavailable(LayerPrivileges, "hide init", err)
 	}
 	// This covers descriptors that the supervisor's own caller leaked.
-	if err := unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+	if err := unix.CloseRange(spawn.ControlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return unavailable(LayerPrivileges, "close descriptors", err)
 	}
 	// Process 1 gets no signal from its namespace for which it has no handler, so
@@ -195,7 +194,7 @@ const running = -1
 func (f *family) obey(proceed chan<- struct{}) {
 	for {
 		var order [1]byte
-		n, err := unix.Read(controlFD, order[:])
+		n, err := unix.Read(spawn.ControlFD, order[:])
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case n <= 0:
@@ -212,8 +211,8 @@ func (f *family) obey(proceed chan<- struct{}) {
 
 // reap collects one child, orphans included. It returns 0 if WNOHANG found none dead, and -1 if none is left.
 func (f *family) reap(options int) (pid int) {
-	var status unix.WaitStatus
-	if retry(func() (err error) { pid, err = unix.Wait4(-1, &status, options|unix.WALL, nil); return err }) != nil {
+	var status syscall.WaitStatus
+	if retry(func() (err error) { pid, err = syscall.Wait4(-1, &status, options|unix.WALL, nil); return err }) != nil {
 		return -1
 	}
 	if f.statuses[pid] == running && (status.Exited() || status.Signaled()) {

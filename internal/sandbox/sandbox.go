@@ -11,8 +11,9 @@ package sandbox
 import (
 	"io"
 	"net/netip"
-	"os"
 	"time"
+
+	"github.com/runwarrant/runwarrant/internal/sandbox/spawn"
 )
 
 // Spec says what runs and what it can see.
@@ -115,14 +116,9 @@ type Exit struct {
 	Limit string
 }
 
-// rootsStandIn is who the command is when the caller is root: databases,
-// browsers and agents refuse to run as user 0.
-const rootsStandIn = 1000
-
 // Identity returns the user and group that the command has inside.
-func Identity() (uid, gid int) {
-	if os.Geteuid() == 0 {
-		return rootsStandIn, rootsStandIn
-	}
-	return os.Geteuid(), os.Getegid()
-}
+func Identity() (uid, gid int) { return spawn.Identity() }
+
+// Prepare starts on the next sandbox while the caller is still working out its Spec,
+// which saves a third of the launch. Call discard in case no Start took it.
+func Prepare() (discard func()) { return spawn.Prepare() }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runwarrant/runwarrant/internal/sandbox/spawn"
 )
 
 // lastWords is how long output may still take to arrive once the context has ended.
@@ -70,7 +72,7 @@ func (s *streams) pipe(ours int) (*os.File, int) {
 		return nil, noStream
 	}
 	if s.unusedID {
-		s.setupErr = errors.Join(s.setupErr, unix.Fchown(ends[0], unusedID, unusedID))
+		s.setupErr = errors.Join(s.setupErr, unix.Fchown(ends[0], spawn.UnusedID, spawn.UnusedID))
 	}
 	_ = unix.SetNonblock(ends[ours], true)
 	return os.NewFile(uintptr(ends[ours]), "pipe"), s.files.add(ends[1-ours])

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runwarrant/runwarrant/internal/sandbox/spawn"
 )
 
 // The subject is this program, run by Examine inside a sandbox to try what must fail there.
@@ -50,7 +52,7 @@ func runSubject(trial, hostFile, hostPort string) {
 		say(LayerSeccomp, refused("making a user namespace", unix.Unshare(unix.CLONE_NEWUSER), unix.EPERM))
 		say(trialRename, os.Rename("folder", "renamed"))
 	case LayerNesting:
-		attr := namespaces()
+		attr := spawn.Namespaces()
 		attr.Unshareflags = unix.CLONE_NEWNS // Go then changes a mount, before it runs the program.
 		_, err := syscall.ForkExec(subjectPath, []string{subjectPath, "", "", ""}, &syscall.ProcAttr{Sys: attr})
 		say(LayerNesting, err)

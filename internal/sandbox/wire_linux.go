@@ -6,17 +6,12 @@ import (
 	"io"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/runwarrant/runwarrant/internal/sandbox/spawn"
 )
 
-// controlFD is init's socket to the supervisor, and all that it is started with.
-const controlFD = 3
-
-// The supervisor's orders, one byte each.
+// The supervisor's orders after spawn's first, one byte each.
 const (
-	// One of these two comes first, once init's user and group are mapped. With
-	// orderChangeID they are not yet its own.
-	orderKeepID   = 'k'
-	orderChangeID = 'c'
 	// orderFiles carries descriptors that the plan refers to.
 	orderFiles = 'f'
 	// orderPlan carries the plan, in a file.
@@ -109,14 +104,14 @@ const maxReportText = 2048
 func (r report) send(fds ...int) {
 	r.subject = r.subject[:min(len(r.subject), maxReportText)]
 	r.text = r.text[:min(len(r.text), maxReportText)]
-	if send(controlFD, encode(r.visit), fds...) != nil {
+	if send(spawn.ControlFD, encode(r.visit), fds...) != nil {
 		unix.Exit(1)
 	}
 }
 
 // nextReport returns init's next report, and its descriptor if it has one.
 func (p *initProcess) nextReport() (r report, fd int, err error) {
-	n, fds, err := receive(p.control, p.inbox[:])
+	n, fds, err := receive(p.Control, p.inbox[:])
 	if err == nil {
 		decode(p.inbox[:n], nil, r.visit)
 	}

@@ -1,0 +1,20 @@
+// Package spawn starts this program again as the init of new namespaces, and holds
+// that process. What init then does is package sandbox's.
+//
+// It imports next to nothing, not even strings or x/sys/unix. Go therefore sets it up a
+// millisecond before the rest of the program, and a launch can begin that early.
+package spawn
+
+import "os"
+
+// RootsStandIn is who a sandbox's processes are when the caller is root: databases,
+// browsers and agents refuse to run as user 0.
+const RootsStandIn = 1000
+
+// Identity returns the user and group that they have inside.
+func Identity() (uid, gid int) {
+	if os.Geteuid() == 0 {
+		return RootsStandIn, RootsStandIn
+	}
+	return os.Geteuid(), os.Getegid()
+}
