@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/runwarrant/runwarrant/internal/event"
+	"github.com/runwarrant/runwarrant/internal/sandbox/spawn"
 	"github.com/runwarrant/runwarrant/internal/scripted"
 )
 
@@ -52,9 +53,10 @@ func peakMegabytes(c command) (peak, own float64) {
 		}
 		var sum, anonymous float64
 		for _, pid := range pids {
-			name, _ := os.ReadFile("/proc/" + pid + "/comm")
+			// Other children are git, or the agent's program as it is asked for its version.
+			name, _ := os.ReadFile("/proc/" + pid + "/cmdline")
 			rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
-			if found := pss.FindSubmatch(rollup); found != nil && string(name) != "git\n" {
+			if found := pss.FindSubmatch(rollup); found != nil && (pid == pids[0] || string(name) == spawn.Name+"\x00") {
 				sum += must(strconv.ParseFloat(string(found[1]), 64)) * 1024 / 1e6
 				anonymous += must(strconv.ParseFloat(string(found[2]), 64)) * 1024 / 1e6
 			}

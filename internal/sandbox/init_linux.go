@@ -144,8 +144,12 @@ func takeIdentity() error {
 	if order[0] == spawn.OrderKeepID {
 		return nil
 	}
+	groups, err := syscall.Getgroups()
+	if len(groups) > 0 { // Each of these calls stops every thread.
+		err = syscall.Setgroups(nil)
+	}
 	// The change clears the signal for the supervisor's death. Should that come meanwhile, the socket tells.
-	err := cmp.Or(syscall.Setgroups(nil), syscall.Setgid(spawn.RootsStandIn), syscall.Setuid(spawn.RootsStandIn),
+	err = cmp.Or(err, syscall.Setgid(spawn.RootsStandIn), syscall.Setuid(spawn.RootsStandIn),
 		unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
 	if err != nil {
 		return unavailable(LayerNamespaces, "leave the host's user 0", err)
