@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +40,8 @@ func (f *follower) show(cmd *cobra.Command, start func(context.Context, *job.Hos
 		return nil, err
 	}
 	outliveReaders()
+	// A job's heap is mostly garbage, which by default may reach 4 MB before it is collected.
+	debug.SetGCPercent(50)
 	progress := report.NewProgress(cmd.ErrOrStderr())
 	host.Watch = progress.Observe
 	if atTerminal() {

@@ -43,7 +43,8 @@ func (h *Host) Exec(ctx context.Context, cmd Command) (sandbox.Exit, error) {
 		return sandbox.Exit{}, err
 	}
 	serviceLog := &safetext.Tail{Size: serviceLogTail}
-	s := stage{name: "exec", services: true, serviceLog: serviceLog}
+	// Nothing comes after this sandbox, so it needs no folder of its own.
+	s := stage{name: "exec", scratch: j.scratch, services: true, serviceLog: serviceLog}
 	s.grantSandbox(j.contract)
 	spec, err := j.spec(s)
 	if err != nil {

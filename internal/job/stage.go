@@ -24,6 +24,8 @@ const (
 // stage is one row of the stage table: what one sandbox gets beyond what all get.
 type stage struct {
 	name string
+	// scratch is the sandbox's folder, which goes with it; without it, one is made.
+	scratch string
 	// layers lie over the revision, top first.
 	layers []string
 	// upper keeps what is written in the workspace; without it, that is thrown away.
@@ -56,8 +58,10 @@ func (j *job) baseSpec(s stage) (spec sandbox.Spec, err error) {
 		Dir: j.repo.Root, Home: j.Getenv("HOME"), Nested: c.Sandbox.Nested,
 		Limits: sandbox.Limits{Memory: int64(c.Limits.Memory), Disk: int64(c.Limits.Disk), Processes: c.Limits.Processes},
 	}
-	if spec.Scratch, err = j.tempDir(s.name); err != nil {
-		return spec, err
+	if spec.Scratch = s.scratch; s.scratch == "" {
+		if spec.Scratch, err = j.tempDir(s.name); err != nil {
+			return spec, err
+		}
 	}
 	spec.Mounts, spec.Env = j.environment.tools.Mounts(), j.environment.tools.Env()
 	return spec, nil

@@ -29,7 +29,7 @@ type Spec struct {
 	Mounts []Mount
 	// Home is the path of an empty, private home folder. Mounts may lie beneath it.
 	Home string
-	// Scratch is an empty host folder for this sandbox alone. Remove it with RemoveAll.
+	// Scratch is a host folder that no other sandbox is using. Remove it with RemoveAll.
 	Scratch string
 	// Discard says that the caller wants nothing from Scratch, so that its removal may begin early.
 	Discard bool

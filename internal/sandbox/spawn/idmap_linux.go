@@ -2,9 +2,11 @@ package spawn
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"sync"
 	"syscall"
+	"unsafe"
 )
 
 // UnusedID is the host's user and group for the jobs of root. It lies above the
@@ -31,20 +33,28 @@ func MappingOf(uid, gid int) (namespace int, err error) {
 	return namespace, err
 }
 
-// A child of newMapping has nothing to do.
-func init() {
-	if len(os.Args) == 1 && os.Args[0] == Name && os.Getpid() != 1 {
-		syscall.Exit(0)
-	}
+// cloneAndExit makes a child that ends at once, and returns its id or the negated
+// errno. It is assembly because the child is on the caller's stack, and may not touch it.
+func cloneAndExit(flags uintptr) int
+
+// cloneWithoutSignals keeps Go's handlers from running in that child.
+func cloneWithoutSignals(flags uintptr) int {
+	const setMask = 2
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	all, before := ^uint64(0), uint64(0)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGPROCMASK, setMask, uintptr(unsafe.Pointer(&all)), uintptr(unsafe.Pointer(&before)), 8, 0, 0)
+	pid := cloneAndExit(flags)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGPROCMASK, setMask, uintptr(unsafe.Pointer(&before)), 0, 8, 0, 0)
+	return pid
 }
 
 func newMapping(owner [2]int) (int, error) {
-	pid, err := syscall.ForkExec(selfPath, []string{Name}, &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Cloneflags: newUser}})
-	if err != nil {
-		return -1, err
+	pid := cloneWithoutSignals(newUser | syscall.CLONE_FILES | uintptr(syscall.SIGCHLD))
+	if pid < 0 {
+		return -1, syscall.Errno(-pid)
 	}
 	// Its namespace can be reached until it is reaped.
-	_ = syscall.Kill(pid, syscall.SIGKILL)
 	awaitDeath(pid)
 	defer func() { _, _ = syscall.Wait4(pid, nil, 0, nil) }()
 	if err := writeIDMaps(pid, owner, [2]int{UnusedID, UnusedID}); err != nil {
