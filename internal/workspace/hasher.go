@@ -53,8 +53,8 @@ func (h hasher) hash(ctx context.Context, files []written) (map[string]node, err
 				}
 			}
 		}
-		if len(rounds[round]) > 0 {
-			if _, err := h.git.in(h.workTree, indexPath).output(ctx, terminated(rounds[round], "\x00"), "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+		for paths := range slices.Chunk(rounds[round], filesPerPack) {
+			if _, err := h.git.in(h.workTree, indexPath).output(ctx, terminated(paths, "\x00"), "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
 				return nil, err
 			}
 		}
@@ -98,5 +98,9 @@ func (h hasher) hashLFS(ctx context.Context, g git, files []written, paths []str
 	return nodes, nil
 }
 
-// packedFrom is the size of a change from which git streams its files into one pack, and makes no file for each.
-const packedFrom = 200
+const (
+	// packedFrom is the size of a change from which git streams its files into packs, and makes no file for each.
+	packedFrom = 200
+	// filesPerPack bounds a cost that is quadratic: git compares each file with all that it has put in the pack.
+	filesPerPack = 4000
+)

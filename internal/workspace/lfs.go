@@ -32,6 +32,9 @@ type pointer struct {
 
 func parsePointer(blob []byte) (p pointer, ok bool) {
 	rest, ok := strings.CutPrefix(string(blob), pointerHeader)
+	if !ok {
+		return p, false
+	}
 	for line := range strings.Lines(rest) {
 		line = strings.TrimSpace(line)
 		if oid, found := strings.CutPrefix(line, "oid sha256:"); found {
@@ -40,7 +43,7 @@ func parsePointer(blob []byte) (p pointer, ok bool) {
 			p.size, _ = strconv.ParseInt(size, 10, 64)
 		}
 	}
-	return p, ok && len(p.oid) == 2*sha256.Size && isID(p.oid) && p.size > 0
+	return p, len(p.oid) == 2*sha256.Size && isID(p.oid) && p.size > 0
 }
 
 func (p pointer) blob() []byte {

@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -126,9 +127,16 @@ func (db *database) close() {
 }
 
 // stream hands an object's content to use, which must not call the database.
-func (db *database) stream(id string, use func(size int64, content io.Reader) error) (err error) {
-	if !isID(id) {
-		return fmt.Errorf("%q: %w", id, errNoObject)
+func (db *database) stream(id string, use func(size int64, content io.Reader) error) error {
+	return db.streamAll([]string{id}, func(_ string, size int64, content io.Reader) error { return use(size, content) })
+}
+
+// streamAll is stream for many objects, in their order. Git works ahead, and does not wait to be asked for each.
+func (db *database) streamAll(ids []string, use func(id string, size int64, content io.Reader) error) (err error) {
+	if len(ids) == 0 {
+		return nil
+	} else if i := slices.IndexFunc(ids, func(id string) bool { return !isID(id) }); i >= 0 {
+		return fmt.Errorf("%q: %w", ids[i], errNoObject)
 	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
@@ -137,24 +145,39 @@ func (db *database) stream(id string, use func(size int64, content io.Reader) er
 			return err
 		}
 	}
-	_, _ = io.WriteString(db.reader.ask, id+"\n") // If git is gone, the read says why.
-	header, err := db.reader.answer.ReadString('\n')
-	if err == nil {
+	reader := db.reader
+	ask := func() { _, _ = io.WriteString(reader.ask, terminated(ids, "\n")) } // If git is gone, the read says why.
+	if len(ids) == 1 {
+		ask()
+	} else {
+		go ask()
+	}
+	hangUp := func() error {
+		db.reader = nil
+		return reader.end()
+	}
+	for i, id := range ids {
+		header, err := reader.answer.ReadString('\n')
+		if err != nil {
+			return cmp.Or(hangUp(), err)
+		}
 		size, notSize := strconv.ParseInt(strings.TrimSpace(header), 10, 64)
 		if notSize != nil {
+			if i < len(ids)-1 {
+				_ = hangUp()
+			}
 			return fmt.Errorf("%s: %w", id, errNoObject)
 		}
-		content := &io.LimitedReader{R: db.reader.answer, N: size}
-		if err := use(size, content); err != nil {
-			_, db.reader = db.reader.end(), nil
+		content := &io.LimitedReader{R: reader.answer, N: size}
+		if err := use(id, size, content); err != nil {
+			_ = hangUp()
 			return err
 		}
-		if _, err = db.reader.answer.Discard(int(content.N) + 1); err == nil {
-			return nil
+		if _, err := reader.answer.Discard(int(content.N) + 1); err != nil {
+			return cmp.Or(hangUp(), err)
 		}
 	}
-	err, db.reader = cmp.Or(db.reader.end(), err), nil
-	return err
+	return nil
 }
 
 func (db *database) read(id string) (content []byte, err error) {

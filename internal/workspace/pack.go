@@ -179,29 +179,34 @@ func (p *packer) write(w io.Writer) error {
 	sum := p.db.hash()
 	out := bufio.NewWriter(io.MultiWriter(w, sum))
 	_, _ = out.Write(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(p.objects)))) // Flush reports errors.
-	squeezer, _ := zlib.NewWriterLevel(out, zlib.BestSpeed)
+	squeezer := squeezers.Get().(*zlib.Writer)
+	defer squeezers.Put(squeezer)
+	chunk := make([]byte, 32<<10)
+	write := func(object packed, size int64, content io.Reader) error {
+		header := []byte{object.kind<<4 | byte(size&0x0f)}
+		if size >= 0x10 {
+			header[0] |= 0x80
+			header = binary.AppendUvarint(header, uint64(size>>4))
+		}
+		header, _ = hex.AppendDecode(header, []byte(object.base))
+		_, _ = out.Write(header)
+		squeezer.Reset(out)
+		_, err := io.CopyBuffer(squeezer, content, chunk)
+		return cmp.Or(err, squeezer.Close())
+	}
+	var stored []string
+	kinds := map[string]byte{}
 	for _, object := range p.objects {
-		write := func(size int64, content io.Reader) error {
-			header := []byte{object.kind<<4 | byte(size&0x0f)}
-			if size >= 0x10 {
-				header[0] |= 0x80
-				header = binary.AppendUvarint(header, uint64(size>>4))
-			}
-			header, _ = hex.AppendDecode(header, []byte(object.base))
-			_, _ = out.Write(header)
-			squeezer.Reset(out)
-			_, err := io.CopyN(squeezer, content, size)
-			return cmp.Or(err, squeezer.Close())
-		}
-		var err error
-		if object.content != nil {
-			err = write(int64(len(object.content)), bytes.NewReader(object.content))
-		} else {
-			err = p.db.stream(object.id, write)
-		}
-		if err != nil {
+		if object.content == nil {
+			stored, kinds[object.id] = append(stored, object.id), object.kind
+		} else if err := write(object, int64(len(object.content)), bytes.NewReader(object.content)); err != nil {
 			return err
 		}
+	}
+	if err := p.db.streamAll(stored, func(id string, size int64, content io.Reader) error {
+		return write(packed{kind: kinds[id]}, size, content)
+	}); err != nil {
+		return err
 	}
 	if err := out.Flush(); err != nil {
 		return err

@@ -43,6 +43,9 @@ func (s *Snapshot) Blob(ctx context.Context, id string) (io.ReadCloser, error) {
 	return content, err
 }
 
+// smallBlob is the size up to which an object is read into memory.
+const smallBlob = 1 << 20
+
 type inMemory struct {
 	io.ReadCloser
 	all []byte
@@ -50,9 +53,8 @@ type inMemory struct {
 
 // open reads an object ahead, a large one into a nameless file, so that its reader holds up no other.
 func (db *database) open(id string) (opened io.ReadCloser, err error) {
-	const small = 1 << 20
 	err = db.stream(id, func(size int64, content io.Reader) error {
-		if size <= small {
+		if size <= smallBlob {
 			all, err := io.ReadAll(content)
 			opened = inMemory{io.NopCloser(bytes.NewReader(all)), all}
 			return err

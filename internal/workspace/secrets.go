@@ -3,6 +3,7 @@ package workspace
 import (
 	"bytes"
 	"context"
+	"io"
 	"slices"
 
 	"github.com/runwarrant/runwarrant/internal/redact"
@@ -20,11 +21,17 @@ func (s *Snapshot) Holders(ctx context.Context, redactor *redact.Redactor, files
 	if redactor == nil {
 		return nil, nil
 	}
+	clean, err := s.plainlyClean(redactor, newBlobs(files))
+	if err != nil {
+		return nil, err
+	}
 	var holders []Holder
 	for _, f := range files {
-		inContent, err := s.secretsIn(ctx, redactor, f.now())
-		if err != nil {
-			return nil, err
+		var inContent []string
+		if !clean[f.NewID] {
+			if inContent, err = s.secretsIn(ctx, redactor, f.now()); err != nil {
+				return nil, err
+			}
 		}
 		inPath := redactor.Matches([]byte(f.Path))
 		if len(inContent)+len(inPath) == 0 {
@@ -43,6 +50,25 @@ func (s *Snapshot) Holders(ctx context.Context, redactor *redact.Redactor, files
 		holders = append(holders, Holder{f, slices.Compact(brought)})
 	}
 	return holders, nil
+}
+
+// plainlyClean picks out, in one pass, the small blobs that are no LFS pointer and hold no secret.
+func (s *Snapshot) plainlyClean(redactor *redact.Redactor, ids []string) (map[string]bool, error) {
+	db, err := s.database()
+	if err != nil {
+		return nil, err
+	}
+	clean := make(map[string]bool, len(ids))
+	var blob bytes.Buffer
+	return clean, db.streamAll(ids, func(id string, size int64, content io.Reader) error {
+		if blob.Reset(); size > smallBlob {
+			return nil
+		}
+		_, err := blob.ReadFrom(content)
+		_, isPointer := parsePointer(blob.Bytes())
+		clean[id] = !isPointer && len(redactor.Matches(blob.Bytes())) == 0
+		return err
+	})
 }
 
 // HeldBefore reports whether the file's old content holds a secret.

@@ -90,7 +90,14 @@ func sortKey(name string, n node) string {
 
 // position is where an entry with that key is, or would go.
 func (t *tree) position(key string) int {
-	return sort.Search(t.len(), func(i int) bool { return sortKey(t.at(i)) >= key })
+	var room [256]byte
+	return sort.Search(t.len(), func(i int) bool {
+		mode, name, _ := t.split(i)
+		if string(bytes.TrimLeft(mode, "0")) == modeTree {
+			name = append(append(room[:0], name...), '/')
+		}
+		return string(name) >= key
+	})
 }
 
 // index gives the position of a name, or -1.
