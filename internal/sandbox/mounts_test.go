@@ -57,6 +57,15 @@ func TestMountsNest(t *testing.T) {
 	}
 }
 
+func TestWhatEverySandboxHasLiesOnTopOfAGrant(t *testing.T) {
+	spec := Spec{Mounts: []Mount{
+		{Target: "/etc", Lower: []string{tree(t, "own", "own ", "hostname", "tracked")}, Writable: true},
+		{Target: "/run", Source: tree(t, "postgresql/own", "own "), Writable: true},
+	}}
+	prints(t, spec, "test -s /etc/ld.so.cache; touch /etc/new; cat /etc/own /run/postgresql/own /etc/hostname", "own own sandbox")
+	fails(t, spec, "touch /etc/alternatives/new", "Read-only")
+}
+
 func TestHomeMayBeAnOverlay(t *testing.T) {
 	spec := Spec{Home: "/home/me", Mounts: []Mount{
 		{Target: "/home/me", Lower: []string{tree(t, "cache", "warm ", "rc", "old", "tool", "old")}, Writable: true},
