@@ -10,8 +10,6 @@ import (
 
 const (
 	selfPath = "/proc/self/exe"
-	// Name is argv[0] of init, by which it knows itself.
-	Name = "runwarrant-init"
 	// ControlFD is init's socket to the supervisor, and all that it is started with.
 	ControlFD = 3
 )

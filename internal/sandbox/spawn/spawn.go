@@ -7,6 +7,9 @@ package spawn
 
 import "os"
 
+// Name is argv[0] of init, by which it knows itself.
+const Name = "runwarrant-init"
+
 // RootsStandIn is who a sandbox's processes are when the caller is root: databases,
 // browsers and agents refuse to run as user 0.
 const RootsStandIn = 1000
