@@ -51,12 +51,16 @@ func (j *job) keepChange(ctx context.Context, change *workspace.Change) error {
 	if err != nil {
 		return err
 	}
-	withheld, err := j.binariesWithSecrets(ctx, change, holders)
+	withSecrets, err := j.snapshot.HeldBefore(ctx, j.redactor, change.Files)
 	if err != nil {
 		return err
 	}
+	for _, holder := range holders {
+		withSecrets = append(withSecrets, holder.File)
+	}
+	withheld := j.binariesWithSecrets(withSecrets)
 	var stores errgroup.Group
-	stores.Go(func() error { return j.storePatch(ctx, change, withheld, len(holders) > 0) })
+	stores.Go(func() error { return j.storePatch(ctx, change, withheld, len(withSecrets) > 0) })
 	stores.Go(func() error { return j.storePack(ctx, clean, cleanHolders...) })
 	if err := stores.Wait(); err != nil {
 		return err
@@ -90,27 +94,17 @@ func (j *job) withoutLeaks(ctx context.Context, change *workspace.Change, holder
 
 // binariesWithSecrets finds the files that a patch may not show. A binary patch
 // has both sides, compressed, so a secret in either cannot be redacted.
-func (j *job) binariesWithSecrets(ctx context.Context, change *workspace.Change, holders []workspace.Holder) (withheld map[string]bool, err error) {
-	withheld = map[string]bool{}
-	for _, holder := range holders {
-		if holder.Binary {
-			withheld[holder.Path] = true
-		}
-	}
-	for _, file := range change.Files {
-		if !file.Binary {
-			continue
-		}
-		if held, err := j.snapshot.HeldBefore(ctx, j.redactor, file); err != nil {
-			return nil, err
-		} else if held {
+func (j *job) binariesWithSecrets(withSecrets []workspace.File) map[string]bool {
+	withheld := map[string]bool{}
+	for _, file := range withSecrets {
+		if file.Binary {
 			withheld[file.Path] = true
 		}
 	}
 	if len(withheld) > 0 {
 		j.note("not_in_patch", "binary and with a secret's value, and so not shown in the patch: %s", someOf(slices.Sorted(maps.Keys(withheld))))
 	}
-	return withheld, nil
+	return withheld
 }
 
 // storePatch writes change.patch and the attempt's checkpoint.

@@ -218,7 +218,7 @@ func removeWork(e *entry) error {
 // close leaves the caller's folders with the job's writes and nothing of the sandbox's own.
 func (l *layout) close(ran bool) error {
 	for _, point := range slices.Backward(l.mountPoints) {
-		l.removeMountPoint(point.number, point.text)
+		l.removeMountPoint(point.number, point.text, point.subject == madeFolder)
 	}
 	var errs []error
 	for i, upper := range l.kept {
@@ -231,8 +231,8 @@ func (l *layout) close(ran bool) error {
 	return errors.Join(errs...)
 }
 
-// removeMountPoint leaves alone a folder that the job has put something in.
-func (l *layout) removeMountPoint(index int, name string) {
+// removeMountPoint leaves alone a folder that the job has put something in, and what it has put in a folder's place.
+func (l *layout) removeMountPoint(index int, name string, isFolder bool) {
 	e := &l.entries[index]
 	dir := e.sources[0].path
 	if e.kind == kindOverlay {
@@ -240,7 +240,7 @@ func (l *layout) removeMountPoint(index int, name string) {
 	}
 	if root, err := os.OpenRoot(dir); err == nil {
 		defer root.Close()
-		if info, err := root.Lstat(name); err == nil && (!info.Mode().IsRegular() || info.Size() == 0) {
+		if info, err := root.Lstat(name); err == nil && info.IsDir() == isFolder && (!info.Mode().IsRegular() || info.Size() == 0) {
 			_ = root.Remove(name)
 		}
 	}

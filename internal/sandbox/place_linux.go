@@ -144,7 +144,7 @@ func put(n, parent *node, rest string, create func(dir int, name string) error) 
 		return err
 	}
 	defer closeAll(dir)
-	parent.noteMade(rest)
+	parent.noteMade(rest, false)
 	return replace(dir, path.Base(rest))
 }
 
@@ -205,7 +205,7 @@ func (n *node) walk(rest string, create func(dir int, name string) error) (int, 
 				err = create(dir, name)
 			}
 			if err == nil {
-				n.noteMade(path.Join(names[:i+1]...))
+				n.noteMade(path.Join(names[:i+1]...), isFolderAt(dir, name))
 				next, err = unix.Openat(dir, name, openPath|unix.O_NOFOLLOW, 0)
 			}
 		}
@@ -219,9 +219,13 @@ func (n *node) walk(rest string, create func(dir int, name string) error) (int, 
 }
 
 // noteMade has the supervisor take a path of ours out of the caller's folder afterwards.
-func (n *node) noteMade(rest string) {
+func (n *node) noteMade(rest string, isFolder bool) {
+	made := report{kind: reportMountPoint, number: n.index, text: rest}
+	if isFolder {
+		made.subject = madeFolder
+	}
 	if !n.private {
-		report{kind: reportMountPoint, number: n.index, text: rest}.send()
+		made.send()
 	}
 }
 

@@ -59,8 +59,8 @@ func newRoot() (r *root, err error) {
 	return r, nil
 }
 
-// furnish places what every sandbox has. All names in the root are still ours, so
-// none is a link that could lead to the host.
+// furnish places what every sandbox has. Until the pivot its links lead to the
+// host, so no entry here may lie beneath another that can be a link.
 func (r *root) furnish() error {
 	system, own := systemEntries(), ownEntries()
 	r.base = slices.Concat(system, own)

@@ -52,7 +52,11 @@ func runSubject(trial, hostFile, hostPort string) {
 		say(LayerSeccomp, refused("making a user namespace", unix.Unshare(unix.CLONE_NEWUSER), unix.EPERM))
 		say(trialRename, os.Rename("folder", "renamed"))
 	case LayerNesting:
+		// Go writes the maps, and for that needs a child with memory of its own.
 		attr := spawn.Namespaces()
+		attr.Cloneflags &^= unix.CLONE_VM | unix.CLONE_VFORK
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
 		attr.Unshareflags = unix.CLONE_NEWNS // Go then changes a mount, before it runs the program.
 		_, err := syscall.ForkExec(subjectPath, []string{subjectPath, "", "", ""}, &syscall.ProcAttr{Sys: attr})
 		say(LayerNesting, err)

@@ -67,7 +67,7 @@ const (
 	reportProc
 	reportTmpfs
 	reportTerminal
-	reportMountPoint     // number: the entry that it was made in; text: its path there
+	reportMountPoint     // number: the entry that it was made in; text: its path there; subject: madeFolder, if it is one
 	reportControl        // subject: a layer; text: how it holds
 	reportListening      // the overlays are mounted, and all listeners have been sent
 	reportBuilt          // the sandbox stands, and nothing runs in it yet
@@ -80,6 +80,8 @@ const (
 	reportBadService     // subject: its name
 	reportFailed
 )
+
+const madeFolder = "folder"
 
 // report is a message from init. It has a socket of its own, so that no failure
 // to set up can pass for the command's exit status.

@@ -119,7 +119,8 @@ func (r *Run) claimScratch() (err error) {
 // reclaimScratch first removes what a killed owner left.
 func (r *Run) reclaimScratch() error {
 	if isHeld(r.Scratch) {
-		return fmt.Errorf("run %s: %w, from another state folder", r.ID, ErrBusy)
+		// Not ErrBusy, which would send a person's decision to that other run.
+		return fmt.Errorf("a copy of run %s is at work from another state folder with the same cache; wait for it to end", r.ID)
 	}
 	if err := sandbox.RemoveAll(r.Scratch); err != nil {
 		return err

@@ -250,7 +250,7 @@ func TestStateFoldersThatShareACacheKeepTheirScratchApart(t *testing.T) {
 	if err := twin.claimScratch(); !errors.Is(err, os.ErrExist) {
 		t.Errorf("a new run of the same id: %v", err)
 	}
-	if err := twin.Lock(); !errors.Is(err, ErrBusy) {
+	if err := twin.Lock(); err == nil || errors.Is(err, ErrBusy) {
 		t.Errorf("a stored run of the same id: %v", err)
 	}
 	must(os.Stat(work))

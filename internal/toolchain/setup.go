@@ -140,9 +140,9 @@ func (p *Project) runSetup(ctx context.Context, dir string, r recipe, run SetupR
 		return nil, err
 	}
 	result := &installed{dir: dir, ID: rand.Text(), Replaced: r.replaces}
-	// A folder that it removed and made again lies in the workspace's layer.
+	// What it put in the place of a folder that it removed lies in the workspace's layer.
 	for _, f := range p.folders {
-		if entries, _ := os.ReadDir(filepath.Join(writes.Work, f.name)); len(entries) > 0 && !slices.Contains(r.replaces, f.name) {
+		if holdsAnything(writes.Work, f.name) && !slices.Contains(r.replaces, f.name) {
 			result.Replaced = append(slices.Clip(result.Replaced), f.name)
 		}
 	}
@@ -181,6 +181,19 @@ func (i *installed) keepUntracked(work string, tracked func(string) bool) (outpu
 		return os.Chtimes(at, time.Time{}, time.Unix(1e9, 0))
 	})
 	return outputs, errors.Join(err, removeEmpty(work, tracked))
+}
+
+// holdsAnything reports whether a layer has more at name than an empty folder.
+func holdsAnything(layer, name string) bool {
+	path := filepath.Join(layer, name)
+	info, err := os.Lstat(path)
+	if err != nil || !isPlainDir(layer, filepath.Dir(name)) || sandbox.IsWhiteout(info) {
+		return false
+	} else if !info.IsDir() {
+		return true
+	}
+	entries, _ := os.ReadDir(path)
+	return len(entries) > 0
 }
 
 // keepMerged lets the tree show through a tracked folder that setup removed and made again.

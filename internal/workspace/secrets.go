@@ -71,14 +71,35 @@ func (s *Snapshot) plainlyClean(redactor *redact.Redactor, ids []string) (map[st
 	})
 }
 
-// HeldBefore reports whether the file's old content holds a secret.
-func (s *Snapshot) HeldBefore(ctx context.Context, redactor *redact.Redactor, f File) (bool, error) {
-	names, err := s.secretsIn(ctx, redactor, f.was())
-	return len(names) > 0, err
+// HeldBefore finds the files whose old content holds a secret.
+func (s *Snapshot) HeldBefore(ctx context.Context, redactor *redact.Redactor, files []File) (held []File, err error) {
+	if redactor == nil {
+		return nil, nil
+	}
+	files = slices.DeleteFunc(slices.Clone(files), func(f File) bool { return !f.was().isBlob() })
+	ids := make([]string, len(files))
+	for i, f := range files {
+		ids[i] = f.OldID
+	}
+	clean, err := s.plainlyClean(redactor, ids)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		if clean[f.OldID] {
+			continue
+		}
+		if names, err := s.secretsIn(ctx, redactor, f.was()); err != nil {
+			return nil, err
+		} else if len(names) > 0 {
+			held = append(held, f)
+		}
+	}
+	return held, nil
 }
 
 func (s *Snapshot) secretsIn(ctx context.Context, redactor *redact.Redactor, n node) ([]string, error) {
-	if redactor == nil || !n.isBlob() {
+	if !n.isBlob() {
 		return nil, nil
 	}
 	blob, err := s.Blob(ctx, n.id)
