@@ -41,7 +41,7 @@ func (f *follower) show(cmd *cobra.Command, start func(context.Context, *job.Hos
 	}
 	outliveReaders()
 	// A job's heap is mostly garbage, which by default may reach 4 MB before it is collected.
-	debug.SetGCPercent(50)
+	debug.SetGCPercent(75)
 	progress := report.NewProgress(cmd.ErrOrStderr())
 	host.Watch = progress.Observe
 	if atTerminal() {

@@ -100,7 +100,7 @@ func (x *exchange) relayWhole(w http.ResponseWriter, from io.Reader) error {
 func (x *exchange) relayStream(w http.ResponseWriter, from io.Reader) error {
 	w.WriteHeader(x.status)
 	lines := bufio.NewScanner(flushFirst{from, http.NewResponseController(w)})
-	lines.Buffer(make([]byte, 32<<10), maxBody)
+	lines.Buffer(make([]byte, 8<<10), maxBody)
 	lines.Split(splitLines)
 	var data, unsent []byte
 	endEvent := func() {
