@@ -18,6 +18,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/runwarrant/runwarrant/evidence"
+	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/store"
 )
 
@@ -199,9 +200,5 @@ func write(path string, data []byte) error {
 	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return hostpath.Sync(filepath.Dir(path))
 }

@@ -3,6 +3,7 @@
 package hostpath
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,6 +45,15 @@ func TempDir(prefix string) (string, error) {
 		return "", err
 	}
 	return os.MkdirTemp(parent, prefix)
+}
+
+// Sync makes a folder's names, or a file's content, outlast a power cut.
+func Sync(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 // Stamp is a path's inode, size and change time, which no program can put back. It is zero for a missing path.

@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/runwarrant/runwarrant/evidence"
+	"github.com/runwarrant/runwarrant/internal/hostpath"
 )
 
 func (s *Store) keyFile(name string) string { return filepath.Join(s.Home, "keys", name) }
@@ -67,7 +68,7 @@ func (s *Store) makeKey() error {
 	if err := write("signing.key", signer.PEM()); err != nil {
 		return err
 	}
-	return syncPath(dir)
+	return hostpath.Sync(dir)
 }
 
 // TrustedDir is the folder of other signers' public keys that this store trusts.
@@ -109,12 +110,4 @@ func ReadPublicKeys(path string) ([]evidence.PublicKey, error) {
 		return nil, fmt.Errorf("%s: %w; `runwarrant key` prints a public key", path, err)
 	}
 	return keys, nil
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/evidence"
 	"github.com/runwarrant/runwarrant/internal/event"
+	"github.com/runwarrant/runwarrant/internal/hostpath"
 )
 
 // parallelSyncs is high because the file system commits syncs that wait together in one go.
@@ -97,7 +98,7 @@ func (r *Run) publish(envelope, result []byte) error {
 	if err := next.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	return syncPath(r.Dir)
+	return hostpath.Sync(r.Dir)
 }
 
 // keepEnvelope copies the present envelope, if there is one, to the end of the chain, and returns its digest.

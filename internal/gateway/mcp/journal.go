@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/runwarrant/runwarrant/internal/event"
+	"github.com/runwarrant/runwarrant/internal/hostpath"
 )
 
 const journalVersion = 1
@@ -129,16 +130,11 @@ func (j *journal) append(e entry, durable bool) (err error) {
 }
 
 func createDurably(path string) (*os.File, error) {
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if err := folder.Sync(); err != nil {
+	if err := hostpath.Sync(filepath.Dir(path)); err != nil {
 		return nil, cmp.Or(err, file.Close())
 	}
 	return file, nil
