@@ -83,7 +83,8 @@ func (b *Box) launch(ctx context.Context, spec *Spec) (err error) {
 	if err := b.instruct(spec); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, b.init.Kill)()
+	// With its grace, since the command runs a moment before we hear of that.
+	defer context.AfterFunc(ctx, func() { b.Stop(spec.Grace) })()
 	if err := b.awaitStart(spec); err != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -188,10 +189,10 @@ func (b *Box) handle(spec *Spec, r report, fd int) error {
 				return err
 			}
 		}
+		b.layout.removeVolatileMarks()
 		if !spec.Terminal {
 			b.init.Order(orderProceed)
 		}
-		b.layout.removeVolatileMarks()
 	case reportBuilt:
 		b.watch.start(b.init.Kill)
 	case reportUnavailable:

@@ -202,6 +202,19 @@ func TestListenersAreServedFromOutside(t *testing.T) {
 		bash -c 'exec 3<>/dev/udp/$(cut -d" " -f2 /etc/resolv.conf)/53; echo query >&3; head -c 6 <&3'`, "localhost:8080 192.0.2.7:443 answer")
 }
 
+func TestACommandThatHasJustStartedGetsItsGrace(t *testing.T) {
+	for range 20 {
+		ctx, cancel := context.WithCancel(t.Context())
+		spec, _ := script(t, Spec{Grace: time.Minute}, `trap "exit 5" TERM; echo up; while :; do sleep 0.01 || :; done`)
+		spec.Stdout = writerFunc(func(p []byte) (int, error) { cancel(); return len(p), nil })
+		box, err := Start(ctx, spec)
+		must(t, err)
+		if exit, err := box.Wait(); err != nil || exit.Code != 5 {
+			t.Fatalf("%+v, %v; want the command's own status", exit, err)
+		}
+	}
+}
+
 func TestRefusedDialsAreSeen(t *testing.T) {
 	var refused []string
 	spec := Spec{ListenAt: []netip.AddrPort{netip.MustParseAddrPort("192.0.2.7:443")}, Refused: func(to netip.AddrPort) { refused = append(refused, to.String()) }}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"unsafe"
@@ -96,7 +97,7 @@ func runInit() error {
 	if err := children.startServices(); err != nil {
 		return err
 	}
-	command, err := children.startCommand()
+	command, err := children.startUnlessStopped()
 	if err != nil {
 		return err
 	}
@@ -190,6 +191,8 @@ type family struct {
 	// statuses holds the children that init started: running, or how they ended.
 	statuses map[int]int
 	stopping atomic.Bool
+	// starting makes an order to stop come before the command's start or after it.
+	starting sync.Mutex
 }
 
 const running = -1
@@ -206,11 +209,28 @@ func (f *family) obey(proceed chan<- struct{}) {
 		case order[0] == orderProceed:
 			close(proceed)
 		case order[0] == orderStop:
-			f.stopping.Store(true)
-			_ = unix.Kill(-1, unix.SIGTERM)
-			_ = unix.Kill(-1, unix.SIGCONT)
+			f.askToStop()
 		}
 	}
+}
+
+// askToStop asks once: a second signal makes many programs give up tidying.
+func (f *family) askToStop() {
+	f.starting.Lock()
+	defer f.starting.Unlock()
+	if !f.stopping.Swap(true) {
+		_ = unix.Kill(-1, unix.SIGTERM)
+		_ = unix.Kill(-1, unix.SIGCONT)
+	}
+}
+
+func (f *family) startUnlessStopped() (int, error) {
+	f.starting.Lock()
+	defer f.starting.Unlock()
+	if f.stopping.Load() {
+		return 0, errors.New("the sandbox was stopped before the command started")
+	}
+	return f.startCommand()
 }
 
 // reap collects one child, orphans included. It returns 0 if WNOHANG found none dead, and -1 if none is left.
