@@ -12,8 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/redact"
 	"github.com/runwarrant/runwarrant/internal/sandbox"
 )
@@ -124,15 +123,10 @@ func copyRedacted(to, from string, redactor *redact.Redactor) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(to, renameio.WithTempDir(filepath.Dir(to)), renameio.WithPermissions(0o600))
-	if err != nil {
+	return hostpath.WriteWhole(to, 0o600, func(file io.Writer) error {
+		_, err := redactor.Copy(file, io.LimitReader(source, size))
 		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if _, err := redactor.Copy(file, io.LimitReader(source, size)); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	})
 }
 
 // wholeRecords is a transcript's size without a last line that a kill tore. The

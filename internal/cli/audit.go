@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/runwarrant/runwarrant/evidence"
+	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/matrix"
 	"github.com/runwarrant/runwarrant/internal/safetext"
 	"github.com/runwarrant/runwarrant/internal/store"
@@ -148,10 +149,7 @@ func printAudit(w io.Writer, a *evidence.Audited) {
 func signedDoubt(d evidence.Doubt) string {
 	text := d.Code
 	if d.Path != "" {
-		text += " in " + d.Path
-	}
-	if d.Line > 0 {
-		text += fmt.Sprint(":", d.Line)
+		text += " in " + event.Doubt{Path: d.Path, Line: d.Line}.Place()
 	}
 	if d.Grave {
 		text += " (grave)"

@@ -1,5 +1,7 @@
 package event
 
+import "fmt"
+
 // Doubt is a true statement about one line of a change, which the checks do not settle. It never rejects.
 type Doubt struct {
 	Code Code `json:"code"`
@@ -17,6 +19,14 @@ type Doubt struct {
 	Explanation string `json:"explanation,omitempty"`
 	// HeldOut marks a doubt that rests on a held-out check, and so never goes back to the agent.
 	HeldOut bool `json:"held_out,omitempty"`
+}
+
+// Place gives the doubt's file and first line, as in "a.go:7", as far as it has them.
+func (d Doubt) Place() string {
+	if d.Line == 0 {
+		return d.Path
+	}
+	return fmt.Sprintf("%s:%d", d.Path, d.Line)
 }
 
 // Mark says what the checks showed of one changed line.

@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/overlay"
 	"github.com/runwarrant/runwarrant/internal/parcel"
@@ -119,25 +117,16 @@ func (s *server) takeCommit(ctx context.Context, stream *remote.Stream, offer re
 func takeLFS(stream *remote.Stream, mirror *workspace.Mirror, names []string) error {
 	err := stream.Send(names)
 	for i := 0; i < len(names) && err == nil; i++ {
-		err = stream.ReceiveBytes(func(content io.Reader) error { return writeWhole(mirror.LFSPath(names[i]), content) })
+		err = stream.ReceiveBytes(func(content io.Reader) error { return storeLFS(mirror.LFSPath(names[i]), content) })
 	}
 	return err
 }
 
-// writeWhole gives the file its name only once it has all of its content.
-func writeWhole(path string, content io.Reader) error {
+func storeLFS(path string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if _, err := io.Copy(file, content); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return hostpath.CopyWhole(path, 0o600, content)
 }
 
 func (s *server) repo() (mirror *workspace.Repo) {

@@ -92,7 +92,7 @@ func (c *checkout) tell(headline string) Answer {
 	found := c.Found
 	points := slices.Clone(found.Why)
 	for _, doubt := range found.Doubts {
-		points = append(points, "doubt: "+phrase.Join(": ", mend.Place(doubt), doubt.Message))
+		points = append(points, "doubt: "+phrase.Join(": ", doubt.Place(), doubt.Message))
 	}
 	if len(points) > maxNamed {
 		points = append(points[:maxNamed], fmt.Sprintf("and %d more", len(points)-maxNamed))

@@ -17,6 +17,14 @@ type mender struct{ j *job }
 // isOpen reports whether the doubts have gone back, and it is not yet known which attempt stays.
 func (m mender) isOpen() bool { return m.j.state.Mending.IsOpen() }
 
+// doubted gives the attempt whose doubts went back. It is read from the run's folder once.
+func (m mender) doubted() (_ *mend.Attempt, err error) {
+	if m.j.doubted == nil {
+		m.j.doubted, err = mend.Load(m.j.run)
+	}
+	return m.j.doubted, err
+}
+
 // sendBack sets up the attempt that mends the doubts of a change that passed, if there is to be one.
 func (m mender) sendBack(reasons []event.Reason) (again bool, err error) {
 	j := m.j
@@ -41,7 +49,7 @@ func (m mender) changedNothing() bool {
 	if !m.isOpen() {
 		return false
 	}
-	first, err := mend.Load(m.j.run)
+	first, err := m.doubted()
 	if err != nil {
 		return false // choose will meet it again.
 	}
@@ -60,7 +68,7 @@ func (m mender) choose(ctx context.Context, second verify.Judgement, failure err
 	if j.run.HasUnfrozen() || slices.ContainsFunc(ended.Reasons, endsTheRun) {
 		return second, failure
 	}
-	first, err := mend.Load(j.run)
+	first, err := m.doubted()
 	if err != nil {
 		return verify.Judgement{}, err
 	}
@@ -113,7 +121,7 @@ func (m mender) leave(reasons []event.Reason) error {
 	if !m.isOpen() || j.run.HasUnfrozen() {
 		return nil
 	}
-	first, err := mend.Load(j.run)
+	first, err := m.doubted()
 	if err != nil {
 		return err
 	}
@@ -140,7 +148,7 @@ func (m mender) finishReturn() error {
 	if m.j.state.Mending.Phase != runstate.MendingReturning {
 		return nil
 	}
-	first, err := mend.Load(m.j.run)
+	first, err := m.doubted()
 	if err != nil {
 		return err
 	}
@@ -157,6 +165,7 @@ func (m mender) putBack(first *mend.Attempt) error {
 	if err := j.save(); err != nil {
 		return err
 	}
+	j.doubted = nil // The result is about to share its lists, and may alter them.
 	if err := first.PutBack(j.run, j.result); err != nil {
 		return err
 	}
@@ -168,7 +177,7 @@ func (m mender) putBack(first *mend.Attempt) error {
 
 // close settles that the run's present change stays.
 func (m mender) close() error {
-	m.j.state.Mending.Phase = runstate.MendingDone
+	m.j.state.Mending.Phase, m.j.doubted = runstate.MendingDone, nil
 	if err := m.j.save(); err != nil {
 		return err
 	}

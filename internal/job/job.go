@@ -21,6 +21,7 @@ import (
 	"github.com/runwarrant/runwarrant/internal/contract"
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/job/control"
+	"github.com/runwarrant/runwarrant/internal/job/mend"
 	"github.com/runwarrant/runwarrant/internal/policy"
 	"github.com/runwarrant/runwarrant/internal/redact"
 	"github.com/runwarrant/runwarrant/internal/runstate"
@@ -70,6 +71,8 @@ type job struct {
 	verifier  *verify.Verifier
 	// change is the work so far, or nil before there is any.
 	change *workspace.Change
+	// doubted is the attempt whose doubts went back, once mender has read it.
+	doubted *mend.Attempt
 	// submit, if set, gives a change that was made elsewhere.
 	submit func(context.Context) (*workspace.Change, error)
 	// submittedPacks hold what of that change, and of its revision, the repository lacks.

@@ -92,7 +92,7 @@ func doubtNode(d numberedDoubt) g.Node {
 		kind = "Grave doubt"
 	}
 	return h.Div(h.Class("doubt "+string(doubtMark(d.Doubt))), h.ID(doubtAnchor(d.number)), h.Role("note"), h.TabIndex("-1"),
-		h.P(h.Strong(g.Text(kind)), g.Text(" "), h.Span(h.Class("place"), lineNode(doubtPlace(d.Doubt)))),
+		h.P(h.Strong(g.Text(kind)), g.Text(" "), h.Span(h.Class("place"), lineNode(wholePlace(d.Doubt)))),
 		h.P(Prose(d.Message)),
 		g.If(d.Detail != "", outputNode(d.Detail)),
 		g.If(d.Explanation != "", claimNode(explanation(d.Explanation))),

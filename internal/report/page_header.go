@@ -70,7 +70,7 @@ func (p *Page) points() g.Node {
 			add(plain, doubtAnchor(number), g.Text("and "+count(len(p.Doubts)-number, "more doubt")+", in the diff"))
 			break
 		}
-		add(doubtMark(d), doubtAnchor(number), g.If(d.Path != "", h.Code(h.Class("name"), lineNode(doubtPlace(d)))), g.Text(" "), Prose(d.Message))
+		add(doubtMark(d), doubtAnchor(number), g.If(d.Path != "", h.Code(h.Class("name"), lineNode(wholePlace(d)))), g.Text(" "), Prose(d.Message))
 	}
 	return g.If(points != nil, h.Ul(h.Class("items points"), points))
 }

@@ -93,8 +93,9 @@ func lineSpan(from, to int) string { return fmt.Sprint(from) + when(to > from, f
 
 func lastLine(d event.Doubt) int { return d.Line + max(d.Lines-1, 0) }
 
-func doubtPlace(d event.Doubt) string {
-	return d.Path + when(d.Line > 0, ":"+lineSpan(d.Line, lastLine(d)))
+// wholePlace adds the last line to the place of a doubt that covers several, as in "a.go:7-9".
+func wholePlace(d event.Doubt) string {
+	return d.Place() + when(d.Line > 0 && d.Lines > 1, fmt.Sprint("-", lastLine(d)))
 }
 
 func doubtMark(d event.Doubt) mark {
@@ -124,7 +125,7 @@ func (h *handoff) shownSection() section {
 		s.BriefItems++
 	}
 	for _, d := range doubtsByWeight(h.Result) {
-		s.Items = append(s.Items, item{Mark: doubtMark(d), Name: doubtPlace(d), Text: d.Message + when(d.Grave, " (grave)"), Output: d.Detail, Explanation: d.Explanation})
+		s.Items = append(s.Items, item{Mark: doubtMark(d), Name: wholePlace(d), Text: d.Message + when(d.Grave, " (grave)"), Output: d.Detail, Explanation: d.Explanation})
 	}
 	return s
 }

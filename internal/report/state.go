@@ -55,7 +55,7 @@ func StateOf(run *store.Run, r *event.Result) State {
 	case r.Verdict == event.NeedsHuman && hasReason(r, event.CodeAgentQuestion):
 		word, gist = "question", strings.TrimPrefix(r.Reasons[0].Message, "the agent asks: ")
 	case r.Verdict == event.NeedsHuman && len(reasonsBesideDoubts(r)) == 0 && len(doubts) > 0:
-		word, gist = count(len(doubts), "doubt"), phrase.Join(": ", doubtPlace(doubts[0]), doubts[0].Message)
+		word, gist = count(len(doubts), "doubt"), phrase.Join(": ", wholePlace(doubts[0]), doubts[0].Message)
 	case r.Verdict == event.NeedsHuman && len(r.Reasons) > 0:
 		word, gist = "parked", r.Reasons[0].Message
 	case len(r.Reasons) > 0:

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/runwarrant/runwarrant/internal/git"
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 )
@@ -170,15 +168,7 @@ func storeOnce(path string, content io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil || exists(path) {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if _, err := io.Copy(file, content); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return hostpath.CopyWhole(path, 0o666, content)
 }
 
 func (a application) drift(ctx context.Context, base string, files []File) (*Drift, error) {

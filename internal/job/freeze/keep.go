@@ -11,10 +11,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/runwarrant/runwarrant/internal/event"
+	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/redact"
 	"github.com/runwarrant/runwarrant/internal/store"
 	"github.com/runwarrant/runwarrant/internal/workspace"
@@ -64,7 +64,7 @@ func (k Keeper) Patch(ctx context.Context, change *workspace.Change) error {
 	if err != nil {
 		return err
 	}
-	return k.writeFile(k.Run.Path(store.PatchFile), func(patch io.Writer) error {
+	return hostpath.WriteWhole(k.Run.Path(store.PatchFile), 0o600, func(patch io.Writer) error {
 		_, err := k.writePatch(ctx, patch, change, holders)
 		return err
 	})
@@ -110,7 +110,7 @@ func (k Keeper) storePatch(ctx context.Context, change *workspace.Change, holder
 	if err := os.MkdirAll(k.Run.Path(store.AttemptsDir), 0o700); err != nil {
 		return nil, err
 	}
-	err = k.writeFile(k.Run.Path(store.PatchFile), func(patch io.Writer) error {
+	err = hostpath.WriteWhole(k.Run.Path(store.PatchFile), 0o600, func(patch io.Writer) error {
 		// Its bytes reach the disk when the run is signed.
 		kept, err := os.OpenFile(k.Run.Path(store.AttemptPatch(attempt)), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
@@ -157,22 +157,9 @@ func (k Keeper) patchWithoutHeadings(ctx context.Context, w io.Writer, change *w
 
 // Pack writes change.pack. With no change, it holds the revision alone.
 func (k Keeper) Pack(ctx context.Context, change *workspace.Change, holders ...workspace.Holder) error {
-	return k.writeFile(k.Run.Path(store.PackFile), func(file io.Writer) error {
+	return hostpath.WriteWhole(k.Run.Path(store.PackFile), 0o600, func(file io.Writer) error {
 		return k.Snapshot.Pack(ctx, file, change, workspace.Secrets{Redactor: k.Redactor, Holders: holders})
 	})
-}
-
-// writeFile replaces a file of the run in one step.
-func (k Keeper) writeFile(path string, write func(io.Writer) error) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(k.Run.Dir), renameio.WithPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if err := write(file); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
 }
 
 // Artifacts stores what the agent left in its out folder. It counts as

@@ -40,20 +40,12 @@ func List(doubts []event.Doubt) string {
 	var list strings.Builder
 	shown := ForAgent(doubts)
 	for i, d := range shown {
-		fmt.Fprintf(&list, "%d. %s\n", i+1, strings.TrimPrefix(Place(d)+": "+d.Message, ": "))
+		fmt.Fprintf(&list, "%d. %s\n", i+1, strings.TrimPrefix(d.Place()+": "+d.Message, ": "))
 		if detail := strings.TrimSpace(d.Detail); detail != "" {
 			fmt.Fprintf(&list, "    %s\n", strings.ReplaceAll(testreport.Shorten(detail, maxList/len(shown)), "\n", "\n    "))
 		}
 	}
 	return list.String()
-}
-
-// Place gives a doubt's file and line, as far as it has them.
-func Place(d event.Doubt) string {
-	if d.Line == 0 {
-		return d.Path
-	}
-	return fmt.Sprintf("%s:%d", d.Path, d.Line)
 }
 
 // WhyWorse says why a second attempt must not replace the first, or gives "". The first passed its checks.
