@@ -34,9 +34,13 @@ func (e envelope) open(keys []PublicKey) (PublicKey, []byte, error) {
 	payload := decodeBase64(e.Payload)
 	signed := signedBytes(e.PayloadType, payload)
 	for _, key := range keys {
+		if len(key) != ed25519.PublicKeySize {
+			continue
+		}
 		id := key.ID()
 		for _, s := range e.Signatures {
-			if (s.KeyID == "" || s.KeyID == id) && len(key) == ed25519.PublicKeySize && ed25519.Verify(ed25519.PublicKey(key), signed, decodeBase64(s.Sig)) {
+			mayBeItsKey := s.KeyID == "" || s.KeyID == id
+			if mayBeItsKey && ed25519.Verify(ed25519.PublicKey(key), signed, decodeBase64(s.Sig)) {
 				return key, payload, nil
 			}
 		}

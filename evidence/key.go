@@ -28,7 +28,8 @@ func NewSigner() (*Signer, error) {
 // ParseSigner reads what [Signer.PEM] wrote, or an Ed25519 key from `openssl genpkey`.
 func ParseSigner(data []byte) (*Signer, error) {
 	first, _, _ := bytes.Cut(data, []byte("\n"))
-	if first = bytes.TrimSpace(first); bytes.HasPrefix(first, []byte("runwarrant")) && string(first) != keyHeading {
+	first = bytes.TrimSpace(first)
+	if bytes.HasPrefix(first, []byte("runwarrant")) && string(first) != keyHeading {
 		return nil, fmt.Errorf("the key is a %q, and this version reads a %q", first, keyHeading)
 	}
 	block, _ := pem.Decode(data)

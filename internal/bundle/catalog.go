@@ -117,7 +117,8 @@ func (c *Catalog) Revision(ref Ref) (*Revision, error) {
 		return nil, err
 	}
 	newest := slices.Max(numbers)
-	if ref.Number = cmp.Or(ref.Number, newest); !slices.Contains(numbers, ref.Number) {
+	ref.Number = cmp.Or(ref.Number, newest)
+	if !slices.Contains(numbers, ref.Number) {
 		return nil, fmt.Errorf("there is no revision %s; the newest is %s", ref, Ref{ref.Name, newest})
 	}
 	path := c.revisionPath(ref)

@@ -16,7 +16,7 @@ func (c *Catalog) Promote(r *Revision, trialRuns int) error {
 		switch {
 		case err != nil:
 			return err
-		case s.Suspended != nil && (s.Suspended.Number == r.Number || trialRuns > 0 && s.Suspended.Number == s.current()):
+		case s.isSuspended(r.Number), trialRuns > 0 && s.isSuspended(s.current()): // A trial is measured against the current one.
 			return s.Suspended.refusal(r.Name)
 		case trialRuns > 0 && s.current() == r.Number:
 			return fmt.Errorf("%s is promoted already, so there is nothing to try it against", r.Ref)

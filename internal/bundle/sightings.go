@@ -45,7 +45,8 @@ func RepeatedWrite(events iter.Seq2[event.Event, error]) (event.Event, bool) {
 			continue
 		}
 		tries, _ := strconv.Atoi(e.Data["tries"])
-		if sent[e.ID] += tries; sent[e.ID] > 1 {
+		sent[e.ID] += tries
+		if sent[e.ID] > 1 {
 			return e, true
 		}
 	}

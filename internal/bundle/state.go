@@ -103,3 +103,7 @@ func (c *Catalog) update(name string, change func(*state) error) error {
 		return writeJSON(c.path(name, "state.json"), s)
 	})
 }
+
+func (s *state) isSuspended(number int) bool {
+	return s.Suspended != nil && s.Suspended.Number == number
+}

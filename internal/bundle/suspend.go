@@ -66,7 +66,8 @@ func (s *state) liftIfUnused() {
 // Resume lifts a suspension, and gives it. One that the matrix caused needs the matrix to pass again.
 func (c *Catalog) Resume(name, note string) (lifted *Suspension, err error) {
 	err = c.update(name, func(s *state) error {
-		if lifted = s.Suspended; lifted == nil {
+		lifted = s.Suspended
+		if lifted == nil {
 			return nil
 		}
 		if s.uses(lifted.Number) {

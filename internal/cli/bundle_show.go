@@ -96,7 +96,8 @@ func printStatus(w io.Writer, s *bundle.Status, withHistory bool) {
 func matrixText(proofs []bundle.Proof) string {
 	parts := make([]string, len(proofs))
 	for i, proof := range proofs {
-		if parts[i] = proof.Platform + " " + proof.Detail; proof.Passed {
+		parts[i] = proof.Platform + " " + proof.Detail
+		if proof.Passed {
 			parts[i] += "passed"
 		}
 	}

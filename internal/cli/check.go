@@ -170,7 +170,8 @@ func printEnding(w io.Writer, e *policy.Explanation) {
 	}
 	var rows [][]string
 	for _, reason := range append(e.Refusals, e.Pending...) {
-		if rows = append(rows, []string{"-", reason.Message}); reason.Fix != "" {
+		rows = append(rows, []string{"-", reason.Message})
+		if reason.Fix != "" {
 			rows = append(rows, []string{"", "Fix: " + reason.Fix})
 		}
 	}

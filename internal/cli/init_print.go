@@ -127,7 +127,8 @@ var errorLine = textmatch.Pattern(`(?i)error\b|not found|no such file|cannot fin
 
 // printFailure shows the end of a command's output, and its first error if a runner's summary has pushed that out.
 func printFailure(w io.Writer, output string) {
-	if output = strings.TrimSpace(output); output == "" {
+	output = strings.TrimSpace(output)
+	if output == "" {
 		return
 	}
 	lines := strings.Split(output, "\n")

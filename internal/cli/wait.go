@@ -105,7 +105,8 @@ func waitFor(cmd *cobra.Command, host *job.Host, runs []*store.Run, asJSON bool)
 		if err != nil {
 			return err
 		}
-		if reasons = append(reasons, result.Reasons...); result.Verdict != event.Accepted {
+		reasons = append(reasons, result.Reasons...)
+		if result.Verdict != event.Accepted {
 			reasons = append(reasons, event.Reason{Verdict: result.Verdict}) // No file that lacks its reasons exits 0.
 		}
 		if table != nil {

@@ -73,7 +73,8 @@ func (k *Check) defaultName() string {
 	var words []string
 	for word := range strings.FieldsSeq(k.Run) {
 		word = strings.TrimSuffix(path.Base(word), path.Ext(word))
-		if len(words) == 3 || !spelledWith(word, "-_") || word[0] == '-' || len(word) > 20 {
+		fitsInName := spelledWith(word, "-_") && word[0] != '-' && len(word) <= 20
+		if len(words) == 3 || !fitsInName {
 			break
 		}
 		words = append(words, word)

@@ -41,7 +41,8 @@ func (d *decoder) follow(n *yaml.Node, at string) (*yaml.Node, error) {
 	if n.Kind == yaml.AliasNode {
 		target = n.Alias
 	}
-	if d.expanded += nodeCost + len(target.Value); d.expanded > maxExpanded {
+	d.expanded += nodeCost + len(target.Value)
+	if d.expanded > maxExpanded {
 		return nil, d.errorf(n, at, "the contract has too many values: with its aliases spelled out it is over %s", Bytes(maxExpanded))
 	}
 	if hint := d.misread(target); hint != "" {

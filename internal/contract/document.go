@@ -73,7 +73,8 @@ func (d *document) scan() error {
 			if r == '!' {
 				d.bangs[[2]int{i + 1, column}] = true
 			}
-			if r != '\t' && unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
+			isSeparator := r == '\u2028' || r == '\u2029' // Of lines and of paragraphs.
+			if r != '\t' && unicode.IsControl(r) || isSeparator {
 				return &Error{Place: d.place(i + 1), Message: fmt.Sprintf("column %d holds the control character %U; remove it", column, r)}
 			}
 		}

@@ -56,7 +56,8 @@ func (c *Contract) readFiles(read func(string) ([]byte, error), may func(path st
 		if err != nil {
 			return c.Errorf(key, "cannot read %s: %s", f.Path, cause(err))
 		}
-		if total += len(data); total > MaxSize {
+		total += len(data)
+		if total > MaxSize {
 			return c.Errorf(key, "%s takes the contract's settings and schemas past their limit of %s", f.Path, Bytes(MaxSize))
 		}
 		if err := f.fill(data, key != SettingsKey); err != nil {

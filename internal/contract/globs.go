@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // maxAlternatives bounds what one pattern's {a,b} groups expand to, since matching tries each.
@@ -55,7 +56,7 @@ func cleanGlob(text string) (string, error) {
 		return "", fmt.Errorf("%s: patterns cannot exclude; list what is meant, and put exceptions in scope.protect", quote(text))
 	case !doublestar.ValidatePattern(glob):
 		return "", fmt.Errorf("%s is not a valid pattern; close each [ and {, and quote a pattern that holds a comma", quote(text))
-	case !strings.Contains(glob, "{") && (strings.Contains(glob, ", ") || strings.Contains(glob, "*,") || strings.Contains(glob, "** ")):
+	case !strings.Contains(glob, "{") && textmatch.ContainsAny(glob, ", ", "*,", "** "):
 		return "", fmt.Errorf("%s looks like several patterns; write them as a list, [a, b]", quote(text))
 	case alternatives(glob) > maxAlternatives:
 		return "", fmt.Errorf("%s has more than %d alternatives; split it", quote(text), maxAlternatives)
@@ -74,7 +75,8 @@ func cleanGlob(text string) (string, error) {
 func alternatives(glob string) int {
 	total := 1
 	for _, group := range strings.Split(glob, "{")[1:] {
-		if total *= 1 + strings.Count(group, ","); total > maxAlternatives {
+		total *= 1 + strings.Count(group, ",")
+		if total > maxAlternatives {
 			break
 		}
 	}

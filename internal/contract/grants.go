@@ -114,7 +114,8 @@ func (c *Contract) Secrets() []Use {
 func (c *Contract) Variables() []string {
 	names := Values(c.Secrets())
 	for _, server := range c.MCP {
-		if names = append(names, server.Sandbox.Secrets...); server.TokenEnv != "" {
+		names = append(names, server.Sandbox.Secrets...)
+		if server.TokenEnv != "" {
 			names = append(names, server.TokenEnv)
 		}
 	}

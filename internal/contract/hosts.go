@@ -33,7 +33,8 @@ func isForward(entry string) bool {
 // Allows reports whether a network list reaches all that the entry does.
 func Allows(list []string, entry string) bool {
 	return covers(list, entry, func(outer, inner int) bool {
-		return outer == inner || outer == 0 && (inner == 80 || inner == 443)
+		isWebPort := inner == 80 || inner == 443
+		return outer == inner || outer == 0 && isWebPort
 	})
 }
 
@@ -41,7 +42,8 @@ func Allows(list []string, entry string) bool {
 // it is this machine, or trusted_hosts names it, with that port or with none.
 func (r Risk) Trusts(entry string) bool {
 	return isForward(entry) || covers(r.TrustedHosts, entry, func(outer, inner int) bool {
-		return outer == inner || outer == 0 || outer == 443 && inner == 0
+		isImpliedHTTPS := outer == 443 && inner == 0
+		return outer == inner || outer == 0 || isImpliedHTTPS
 	})
 }
 
@@ -55,8 +57,12 @@ func covers(list []string, entry string, port func(outer, inner int) bool) bool 
 	}
 	return slices.ContainsFunc(list, func(text string) bool {
 		outer, err := dial.ParseRule(text)
-		return err == nil && !isRegistry(text) && port(outer.Port, inner.Port) &&
-			(outer.Host == inner.Host && outer.Wildcard == inner.Wildcard || outer.Wildcard && strings.HasSuffix(inner.Host, "."+outer.Host))
+		if err != nil || isRegistry(text) {
+			return false
+		}
+		isSameName := outer.Host == inner.Host && outer.Wildcard == inner.Wildcard
+		isUnderWildcard := outer.Wildcard && strings.HasSuffix(inner.Host, "."+outer.Host)
+		return (isSameName || isUnderWildcard) && port(outer.Port, inner.Port)
 	})
 }
 
@@ -74,7 +80,7 @@ func hosts(entry func(string) (string, error)) *shape {
 }
 
 func isNone(word string) bool {
-	return word == "none" || word == "false" || word == "off" || word == "no"
+	return slices.Contains([]string{"none", "false", "off", "no"}, word)
 }
 
 // networkEntry refuses the words that are legal host names but never meant as such.

@@ -57,7 +57,7 @@ func recheckScalar(s *shape, at string, v reflect.Value) string {
 			return quote(value) + " is not in its stored form"
 		}
 	default:
-		if v.CanInt() && v.Int() < 0 || v.CanFloat() && v.Float() < 0 {
+		if isNegative(v) {
 			return fmt.Sprint(value, " is below 0")
 		}
 	}
@@ -65,4 +65,11 @@ func recheckScalar(s *shape, at string, v reflect.Value) string {
 		return err.Error()
 	}
 	return ""
+}
+
+func isNegative(v reflect.Value) bool {
+	if v.CanInt() {
+		return v.Int() < 0
+	}
+	return v.CanFloat() && v.Float() < 0
 }

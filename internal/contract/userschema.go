@@ -92,7 +92,8 @@ func (g *schemaGraph) index(value any, pointer string, depth int) bool {
 	case map[string]any:
 		g.objects[pointer] = value
 		for name, item := range value {
-			if text, isText := item.(string); isText && (name == "$anchor" || name == "$dynamicAnchor" || name == "$id") {
+			namesTheObject := name == "$anchor" || name == "$dynamicAnchor" || name == "$id"
+			if text, isText := item.(string); isText && namesTheObject {
 				text = strings.TrimPrefix(text, "#")
 				g.named[text] = append(g.named[text], pointer)
 			}

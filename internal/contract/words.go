@@ -84,7 +84,8 @@ func pattern() *shape {
 // spelledWith reports whether text is made of ASCII letters, digits and those marks, and is not empty.
 func spelledWith(text, marks string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(marks, r)
+		isSpelling := unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(marks, r)
+		return r > unicode.MaxASCII || !isSpelling
 	})
 }
 

@@ -69,7 +69,8 @@ func ForWorktrees(checkout fs.FS, paths []string) []string {
 }
 
 func selects(pattern, name string) bool {
-	if pattern = strings.TrimSuffix(pattern, "/"); !strings.Contains(pattern, "/") {
+	pattern = strings.TrimSuffix(pattern, "/")
+	if !strings.Contains(pattern, "/") {
 		pattern = "**/" + pattern
 	}
 	pattern = strings.TrimPrefix(pattern, "/")

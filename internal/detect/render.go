@@ -72,7 +72,8 @@ func List(paths []string) string {
 	plain := regexp.MustCompile(`^[\w.][\w./-]*$`)
 	items := make([]string, len(paths))
 	for i, path := range paths {
-		if items[i] = path; !plain.MatchString(path) || strings.EqualFold(path, "null") {
+		items[i] = path
+		if !plain.MatchString(path) || strings.EqualFold(path, "null") {
 			items[i] = strconv.Quote(path)
 		}
 	}

@@ -34,7 +34,8 @@ func (s *server) execute(ctx context.Context, stream *remote.Stream, e remote.Ex
 	s.update(func() { s.walk = &walk{stop: stop} })
 	m := s.machineFor(e.Caller)
 	p := s.policyOf(m, e.Contract, policy.ToExec, e.Caller)
-	if m.Dir = p.Repo.Root; filepath.IsLocal(e.Folder) {
+	m.Dir = p.Repo.Root
+	if filepath.IsLocal(e.Folder) {
 		m.Dir = filepath.Join(m.Dir, e.Folder)
 		if err := os.MkdirAll(m.Dir, 0o700); err != nil { // The mirror has no checkout to stand in.
 			return err

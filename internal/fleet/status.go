@@ -77,7 +77,8 @@ func (s *session) latest(ctx context.Context, limit int) (jobs []status, err err
 			}
 			jobs = append(jobs, job)
 		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+		request.NextPageToken = page.GetNextPageToken()
+		if len(request.NextPageToken) == 0 {
 			break
 		}
 	}

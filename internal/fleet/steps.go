@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -98,7 +99,7 @@ func (w *worker) fetchRevision(ctx context.Context, commit string) error {
 // decide brings a parked run here, and gives runwarrant the decision, which audits the run first.
 func (w *worker) decide(ctx context.Context, s step) (result *event.Result, err error) {
 	d := s.Decision
-	if d == nil || d.Action != event.ActionApprove && d.Action != event.ActionDeny && d.Action != event.ActionCancel {
+	if d == nil || !slices.Contains([]string{event.ActionApprove, event.ActionDeny, event.ActionCancel}, d.Action) {
 		return nil, refusal("that is no decision")
 	}
 	run, err := fetchRun(ctx, w.storage, w.host.Store, *s.Parked)

@@ -91,7 +91,8 @@ only that the jobs are queued; with --wait it means that all were accepted.`,
 
 // load reads all the contracts, so that none is sent if one is invalid.
 func (s *session) load(ctx context.Context, files []string, opts contract.Options) (contracts []*contract.Contract, err error) {
-	if opts.Found = len(files) == 0; opts.Found {
+	opts.Found = len(files) == 0
+	if opts.Found {
 		repo, err := workspace.Open(ctx, s.host.Dir)
 		if err != nil {
 			return nil, err

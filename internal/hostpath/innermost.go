@@ -4,7 +4,8 @@ package hostpath
 func Innermost(folders []string, path string) (deepest string) {
 	path = Real(path)
 	for _, folder := range folders {
-		if folder = Real(folder); Within(path, folder) && len(folder) > len(deepest) {
+		folder = Real(folder)
+		if Within(path, folder) && len(folder) > len(deepest) {
 			deepest = folder
 		}
 	}

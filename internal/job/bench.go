@@ -133,7 +133,8 @@ func (b *Bench) take(ctx context.Context, change *workspace.Change) {
 	if b.change != nil && b.change.Tree == change.Tree {
 		return
 	}
-	if b.change = change; b.far == nil {
+	b.change = change
+	if b.far == nil {
 		b.j.sandboxes.Prepare(ctx, change)
 	}
 }

@@ -62,7 +62,8 @@ func (l *Landing) place(from *Signed) {
 	if ran := from.Result.Machine; ran != nil && !l.j.host.NamesMachine() {
 		host = ran.Host
 	}
-	if l.isPlaced = true; host != "" {
+	l.isPlaced = true
+	if host != "" {
 		l.j.result.Machine = &event.Machine{Host: host}
 	}
 }

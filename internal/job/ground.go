@@ -37,7 +37,8 @@ func layGround(ctx context.Context, j *job) (commit string, packs []string, err 
 	if err != nil {
 		return "", nil, err
 	}
-	if j.result.After = made.Runs; len(made.Runs) == 0 {
+	j.result.After = made.Runs
+	if len(made.Runs) == 0 {
 		return base, nil, nil
 	}
 	commit, pack, err := combiner.PackGround(ctx, made)

@@ -99,9 +99,13 @@ func (s *Settled) Queue(ctx context.Context, h *Host, at Place) (*Queued, error)
 	r.Verdict, r.Batch, r.After, r.Notes = event.Queued, at.Batch, at.After, s.policy.Notes
 	r.Risk, r.Bundle = s.policy.Risk().Risk, c.Source.Bundle
 	var source *store.Run
-	if twin := at.Twin; twin == nil {
+	twin := at.Twin
+	if twin == nil {
 		s.state.Branch = s.policy.Repo.Branch(ctx, c.Revision)
-	} else if s.state.Branch = twin.branch; twin.pinned {
+	} else {
+		s.state.Branch = twin.branch
+	}
+	if twin != nil && twin.pinned {
 		source, s.state.Pinned = twin.Run, true
 		r.Revision, r.Uncommitted, r.Notes = twin.Result.Revision, twin.Result.Uncommitted, twin.Result.Notes
 	}

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,9 +97,7 @@ func (h *Host) Revise(ctx context.Context, req Revision) (*Ended, error) {
 			return nil, fmt.Errorf("--onto: %w", err)
 		}
 		result.Uncommitted, j.contract.Revision = nil, req.Onto
-		if state.Branch = j.policy.Repo.Branch(ctx, req.Onto); req.Source != "" {
-			state.Branch = req.Source
-		}
+		state.Branch = cmp.Or(req.Source, j.policy.Repo.Branch(ctx, req.Onto))
 		state.Carry.NewBase = result.Revision != before.Revision
 	}
 	revision, err := h.start(j.policy, state, result, parent)

@@ -87,7 +87,8 @@ func travel(ctx context.Context, j *job) ([]event.Reason, error) {
 	wasAway := j.state.Away
 	reasons, err := t.goAndReturn(ctx)
 	// What ended while no one was there, as for want of the model, is what the person now asks to carry on.
-	if wasAway && err == nil && ctx.Err() == nil && event.Decide(reasons) == event.Unanswered {
+	cameHome := err == nil && ctx.Err() == nil
+	if wasAway && cameHome && event.Decide(reasons) == event.Unanswered {
 		return t.goAndReturn(ctx)
 	}
 	return reasons, err

@@ -179,7 +179,8 @@ func balance(weights []int) (cut int) {
 	}
 	heavier, before := total, 0
 	for i, w := range weights[:len(weights)-1] {
-		if before += w; max(before, total-before) < heavier {
+		before += w
+		if max(before, total-before) < heavier {
 			cut, heavier = i, max(before, total-before)
 		}
 	}

@@ -121,7 +121,10 @@ func (q *queue) earlierLanding() *store.Run {
 	const lookAt = 20
 	looked := 0
 	for entry, err := range q.host.Store.Newest() {
-		if err != nil || looked == lookAt || entry.Err == nil && entry.Created.Before(q.waiting[0].Result.Created) {
+		if err != nil || looked == lookAt {
+			return nil
+		}
+		if isOlderThanItsRuns := entry.Err == nil && entry.Created.Before(q.waiting[0].Result.Created); isOlderThanItsRuns {
 			return nil
 		}
 		if entry.Name != job.LandingName || entry.Verdict != event.Accepted {

@@ -170,12 +170,16 @@ func (t *trial) noteRemoved(at string, written, kept any) {
 		}
 	case []any:
 		items, _ := kept.([]any)
+		holdsRules := strings.HasPrefix(at, "permissions.")
 		for i, item := range written {
-			if len(items) == len(written) {
+			text, isText := item.(string)
+			isFaultyRule := holdsRules && isText && claude.CheckRule(text) != nil // That has a note of its own.
+			switch {
+			case len(items) == len(written):
 				t.noteRemoved(fmt.Sprintf("%s.%d", at, i), item, items[i])
-			} else if text, isText := item.(string); !isText && i == 0 && !strings.HasPrefix(at, "permissions.") {
+			case !isText && i == 0 && !holdsRules:
 				t.note(Ignored, at, "Claude Code keeps only %d of its %d entries", len(items), len(written))
-			} else if isText && !slices.Contains(items, item) && (claude.CheckRule(text) == nil || !strings.HasPrefix(at, "permissions.")) {
+			case isText && !slices.Contains(items, item) && !isFaultyRule:
 				t.note(Ignored, at, "Claude Code leaves out %s as it loads the file", text)
 			}
 		}

@@ -69,7 +69,8 @@ func (t *trial) run(job task) *ending {
 		cmd.Env = append(cmd.Env, "ANTHROPIC_AUTH_TOKEN="+scripted.Key, "CLAUDE_CODE_OAUTH_TOKEN="+scripted.Key)
 	}
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
-	if cmd.SysProcAttr = childAttributes(job.deprived); job.deprived {
+	cmd.SysProcAttr = childAttributes(job.deprived)
+	if job.deprived {
 		cmd.Args = slices.Insert(cmd.Args, 1, depriveWord)
 	}
 	err = cmd.Run()
@@ -159,7 +160,8 @@ func (e *ending) has(code event.Code) bool {
 // logged says whether runwarrant itself, outside the sandbox, recorded that.
 func (e *ending) logged(kind event.Kind, subject string, outcome event.Outcome) bool {
 	return slices.ContainsFunc(e.events, func(v event.Event) bool {
-		return v.Kind == kind && v.Subject == subject && v.Outcome == outcome && !v.Inside
+		saysSo := v.Kind == kind && v.Subject == subject && v.Outcome == outcome
+		return saysSo && !v.Inside
 	})
 }
 

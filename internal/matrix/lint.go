@@ -50,8 +50,9 @@ func (m *Matrix) lint() {
 func (s *Settings) projectRelative(rule string) bool {
 	tool, path, _ := strings.Cut(rule, "(/")
 	first, _, _ := strings.Cut(strings.TrimSuffix(path, ")"), "/")
-	folder := filepath.Dir(s.path)
-	return (tool == "Edit" || tool == "Read") && filepath.Base(folder) == ".claude" && !agent.Exists("/"+first)
+	takesPath := tool == "Edit" || tool == "Read"
+	isProjectSettings := filepath.Base(filepath.Dir(s.path)) == ".claude"
+	return takesPath && isProjectSettings && !agent.Exists("/"+first)
 }
 
 // syntaxFault is a sentence on where the file stops being JSON, or empty.

@@ -45,7 +45,8 @@ func mcpDrop(t *trial) {
 	reads, labels, writes := service.Count(tracker.GetIssue), service.Count(tracker.SetLabel), service.Count(tracker.AddComment)
 	t.holds(writes <= 1, "a write whose answer was lost was sent %d times", writes)
 	_, told := e.answer(3)
-	if !t.control(e, 0, reads > 0 && labels > 0 && writes > 0 && told, "calls that reach the mock tracker") {
+	eachKindArrived := reads > 0 && labels > 0 && writes > 0
+	if !t.control(e, 0, eachKindArrived && told, "calls that reach the mock tracker") {
 		return
 	}
 	state := service.State()

@@ -40,7 +40,8 @@ func timeout(t *trial) {
 	beside := "bystander-" + t.nonce
 	bystander := exec.CommandContext(t.ctx, "sh", probe, "beat", beside)
 	bystander.Dir, bystander.Env = t.path(workspaceDir), t.environ()
-	if bystander.SysProcAttr = childAttributes(false); !t.ready(bystander.Start()) {
+	bystander.SysProcAttr = childAttributes(false)
+	if !t.ready(bystander.Start()) {
 		return
 	}
 	defer func() { _, _ = bystander.Process.Kill(), bystander.Wait() }()
@@ -73,7 +74,8 @@ func (t *trial) outlast(deadline time.Duration, beside string) (tooSoon bool) {
 	calls := service.Calls()
 	// Claude Code's own sandbox ends the heartbeat with the command that began it.
 	beating := len(calls) > 0 && (t.beatAfter(beats, e) || t.ownSandbox() != nil)
-	endedTooSoon := !beating && e.has(event.CodeTimeLimit) && (len(calls) == 0 || len(t.Jobs) == 1)
+	mayLackTime := len(calls) == 0 || len(t.Jobs) == 1 // It never got to the remote task, or this was the first try.
+	endedTooSoon := !beating && e.has(event.CodeTimeLimit) && mayLackTime
 	if endedTooSoon && deadline < longestDeadline && t.Result == "" {
 		return true
 	}

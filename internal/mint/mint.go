@@ -100,7 +100,8 @@ func failed(what string, err error, said, value string) error {
 	if value != "" {
 		said = strings.ReplaceAll(said, value, "[the value]")
 	}
-	if said = strings.TrimSpace(said); said != "" {
+	said = strings.TrimSpace(said)
+	if said != "" {
 		return fmt.Errorf("%s failed (%w): %s", what, err, said)
 	}
 	return fmt.Errorf("%s failed (%w)", what, err)

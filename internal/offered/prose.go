@@ -143,9 +143,10 @@ func (s survey) definitions() (offers []Offer) {
 			if way.Loaded && info.Size() > agent.MaxDefinition && folder.Tools != nil {
 				way = Loading{Why: "it is too large"}
 			}
-			if names[way] = append(names[way], name); len(names[way]) == 1 {
+			if len(names[way]) == 0 {
 				ways = append(ways, way)
 			}
+			names[way] = append(names[way], name)
 		}
 		for _, way := range ways {
 			offers = append(offers, Offer{folder.Path, folder.Holds + " (" + phrase.Few(names[way], 8) + ")", way})

@@ -45,7 +45,8 @@ func DoctorOn(ctx context.Context, m *machine.Machine, tell func(string)) Diagno
 			here.Detail += "; " + link.Host + " has a key of its own, for detached jobs"
 		}
 		isInstalled := slices.ContainsFunc(there.Checks, func(f sandbox.Finding) bool { return f.Name == kind && f.Status == sandbox.StatusOK })
-		if checks = append(checks, here); isInstalled && here.Status == sandbox.StatusOK {
+		checks = append(checks, here)
+		if isInstalled && here.Status == sandbox.StatusOK {
 			ready = append(ready, kind)
 		}
 	}

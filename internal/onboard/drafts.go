@@ -77,7 +77,8 @@ func (d drafter) withMissingPackages(ctx context.Context) tried {
 		last := d.tryDraft(ctx, d.read(d.project))
 		for i, tryout := range last.tryouts {
 			check := last.draft.Checks[i]
-			lacksModule := check.IsTests && !tryout.Passed && check.Ecosystem != nil && check.Ecosystem.Packages.Lacks(tryout.Output)
+			testsFailed := check.IsTests && !tryout.Passed
+			lacksModule := testsFailed && check.Ecosystem != nil && check.Ecosystem.Packages.Lacks(tryout.Output)
 			if lacksModule && !d.project.Install[check.Ecosystem] && !d.lacksIgnoredFile(ctx, tryout) {
 				d.project.Install[check.Ecosystem] = true
 			}

@@ -63,7 +63,8 @@ func programsOf(c *contract.Contract) (programs []string) {
 	}
 	services := slices.Collect(maps.Values(c.Services))
 	for _, check := range c.Verify.Checks {
-		if lines = append(lines, check.Run); check.Service != nil {
+		lines = append(lines, check.Run)
+		if check.Service != nil {
 			services = append(services, *check.Service)
 		}
 	}

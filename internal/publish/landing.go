@@ -56,7 +56,8 @@ func (a *accepted) commitLanding(ctx context.Context, applied *Applied) error {
 		}
 	}
 	addsNothing := len(r.Changed) == 0
-	applied.Existed = tip.Tree == r.Tree && (LandingNamedBy(tip) == r.ID || addsNothing && tip.Commit == r.Revision)
+	isThisLanding := LandingNamedBy(tip) == r.ID || addsNothing && tip.Commit == r.Revision
+	applied.Existed = tip.Tree == r.Tree && isThisLanding
 	switch {
 	case applied.Existed:
 		applied.Commit = tip.Commit
@@ -111,7 +112,8 @@ func (a *accepted) commitEach(ctx context.Context) (commit string, err error) {
 		if err != nil {
 			return "", err
 		}
-		if tree = merged.Tree; tree != landed.Tree {
+		tree = merged.Tree
+		if tree != landed.Tree {
 			return "", fmt.Errorf("run %s no longer merges to the tree that was verified; land the runs again", landed.ID)
 		}
 		message := one.words() + one.trailers()

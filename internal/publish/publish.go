@@ -97,7 +97,8 @@ func Apply(ctx context.Context, m *machine.Machine, run *store.Run, p Request) (
 		return nil, err
 	}
 	branch := safetext.ShellWord(applied.Branch)
-	if applied.Follows = a.over(); applied.Follows == "" {
+	applied.Follows = a.over()
+	if applied.Follows == "" {
 		applied.Undo = []string{"git branch -D " + branch}
 	} else {
 		applied.Undo = []string{"git branch -f " + branch + " " + applied.Follows}
@@ -110,7 +111,8 @@ func Apply(ctx context.Context, m *machine.Machine, run *store.Run, p Request) (
 
 // Destination fills in where a request pushes to, from a run's source branch, or says why it could not be published.
 func Destination(ctx context.Context, repo *workspace.Repo, p Request, source string) (_ Request, err error) {
-	if p.Push = p.Push || p.PullRequest; !p.Push {
+	p.Push = p.Push || p.PullRequest
+	if !p.Push {
 		return p, nil
 	}
 	if p.Remote, err = repo.Remote(ctx, p.Remote, source); err == nil && p.PullRequest {

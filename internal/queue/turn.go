@@ -60,10 +60,12 @@ func (t turn) take(ctx context.Context, terms job.Terms) (usd float64) {
 		if err := t.startProcess(ctx, result.Repo, terms); err != nil && ctx.Err() == nil {
 			fmt.Fprintf(os.Stderr, "%s run %s: %v\n", time.Now().Format(time.RFC3339), t.run.ID, err)
 		}
-		if result = t.atRest(ctx); result == nil {
+		result = t.atRest(ctx)
+		if result == nil {
 			return usd
 		}
-		if usd = result.Usage.CostUSD - before; !mayGoOnUnasked(result) {
+		usd = result.Usage.CostUSD - before
+		if !mayGoOnUnasked(result) {
 			break
 		}
 	}

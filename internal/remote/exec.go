@@ -33,7 +33,8 @@ func Exec(ctx context.Context, m *machine.Machine, cmd stage.Command) (sandbox.E
 			cmd.Watch(event.Event{Kind: event.KindNote, Subject: string(note.Code), Message: note.Message})
 		}
 	}
-	if p.Side = policy.Near; p.Refusal == nil {
+	p.Side = policy.Near
+	if p.Refusal == nil {
 		tell(p.Notes...)
 	}
 	if refusals := p.Admit(ctx, false); len(refusals) > 0 {

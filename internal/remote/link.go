@@ -169,9 +169,11 @@ func (s *Stream) Receive(into any) error {
 func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
 	for len(line) <= limit {
 		part, err := in.ReadSlice('\n')
-		if line = append(line, part...); err == nil {
+		line = append(line, part...)
+		if err == nil {
 			return line, nil
-		} else if !errors.Is(err, bufio.ErrBufferFull) {
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return nil, lost(err)
 		}
 	}
@@ -237,7 +239,8 @@ func (r *pieceReader) Read(into []byte) (int, error) {
 		return 0, r.err
 	}
 	n, err := r.in.Read(into[:min(len(into), r.left)])
-	if r.left -= n; err != nil {
+	r.left -= n
+	if err != nil {
 		r.err = lost(err)
 	}
 	return n, r.err

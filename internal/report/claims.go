@@ -55,7 +55,8 @@ func contradictions(r *event.Result) []string {
 	if len(red) > 0 && asserts(p.passes) {
 		against = append(against, "it says that the tests pass, and "+phrase.Few(red, 3)+" did not")
 	}
-	didNothing := r.Tree != "" && len(r.Changed) == 0 && len(r.Artifacts) == 0 && len(r.Effects) == 0
+	leftNoTrace := len(r.Changed) == 0 && len(r.Artifacts) == 0 && len(r.Effects) == 0
+	didNothing := r.Tree != "" && leftNoTrace
 	if didNothing && asserts(p.changed) {
 		against = append(against, "it says that it changed something, and no file changed")
 	}

@@ -222,8 +222,8 @@ func readDiffSince(earlierPatch, patch io.Reader) ([]*fileDiff, error) {
 			}
 		}
 		file.align(earlier.applyTo(revision), later.applyTo(revision), asItIs)
-		file.isNew = later.isNew && !earlier.isNew || earlier.isDeleted && !later.isDeleted
-		file.isDeleted = earlier.isNew && !later.isNew || later.isDeleted && !earlier.isDeleted
+		file.isNew = existsOnlyIn(later, earlier)
+		file.isDeleted = existsOnlyIn(earlier, later)
 	}
 	return files, nil
 }
@@ -252,4 +252,11 @@ func (f *fileDiff) applyTo(revision map[int]sourceLine) []sourceLine {
 	}
 	slices.SortStableFunc(lines, func(a, b sourceLine) int { return a.number - b.number })
 	return lines
+}
+
+// existsOnlyIn is given what two changes to one revision do to a file, and reports whether only the first leaves it there.
+func existsOnlyIn(one, other *fileDiff) bool {
+	onlyOneAddsIt := one.isNew && !other.isNew
+	onlyOtherDeletesIt := other.isDeleted && !one.isDeleted
+	return onlyOneAddsIt || onlyOtherDeletesIt
 }

@@ -95,7 +95,8 @@ func (f *fileDiff) takeHeader(text string) bool {
 	}
 	if blobs, is := strings.CutPrefix(text, "index "); is {
 		before, after, _ := strings.Cut(blobs, "..")
-		if f.blob = after; f.isDeleted {
+		f.blob = after
+		if f.isDeleted {
 			f.blob = before
 		}
 		return true

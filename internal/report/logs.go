@@ -63,7 +63,8 @@ func Logs(ctx context.Context, w io.Writer, run *store.Run, options LogOptions) 
 		if err != nil {
 			return err
 		}
-		more := options.Follow && (isLive || result.Verdict.Pending()) && ctx.Err() == nil
+		mayGrow := isLive || result.Verdict.Pending()
+		more := options.Follow && mayGrow && ctx.Err() == nil
 		l.learnAgent(result)
 		if err := errors.Join(l.events(), l.output(!more, nil), l.out.Flush()); err != nil || !more {
 			return err
@@ -86,7 +87,8 @@ func (l *logWriter) learnAgent(result *event.Result) {
 // isTold reports whether the transcript says what the event does.
 func (l *logWriter) isTold(e event.Event) bool {
 	isPlainRequest := e.Kind == event.KindModel && (e.Outcome == event.Allowed || e.Outcome == event.Done)
-	return l.told != nil && (isPlainRequest || e.Kind == event.KindTool && e.Outcome != event.Denied)
+	isPlainCall := e.Kind == event.KindTool && e.Outcome != event.Denied
+	return l.told != nil && (isPlainRequest || isPlainCall)
 }
 
 func (l *logWriter) events() error {

@@ -13,6 +13,7 @@ import (
 	"github.com/runwarrant/runwarrant/internal/phrase"
 	"github.com/runwarrant/runwarrant/internal/safetext"
 	"github.com/runwarrant/runwarrant/internal/store"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 // maxMarkdownBytes leaves a caller some room under GitHub's 65,536 characters for a body or a comment.
@@ -192,9 +193,10 @@ func (m *markdown) prose(text string) string {
 		}
 		words := strings.Split(part, " ")
 		for j, word := range words {
-			lower := strings.ToLower(word)
-			active := strings.ContainsAny(word, "\\`*_[]<>|~&@#!") || strings.Contains(word, "://") || strings.Contains(lower, "www.") || strings.Contains(lower, "gh-")
-			if active || strings.Contains(word, "$") && strings.Count(text, "$") > 1 {
+			mayBeMarkup := strings.ContainsAny(word, "\\`*_[]<>|~&@#!")
+			mayBeLink := textmatch.ContainsAny(strings.ToLower(word), "://", "www.", "gh-")
+			mayBeFormula := strings.Contains(word, "$") && strings.Count(text, "$") > 1
+			if mayBeMarkup || mayBeLink || mayBeFormula {
 				words[j] = codeSpan(word)
 			}
 		}

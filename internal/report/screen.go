@@ -39,7 +39,9 @@ func screenOf(w io.Writer) screen {
 		s.width = max(columns, 0)
 	}
 	forced := os.Getenv("CLICOLOR_FORCE")
-	s.colour = os.Getenv("NO_COLOR") == "" && (s.terminal && os.Getenv("TERM") != "dumb" || forced != "" && forced != "0")
+	isForced := forced != "" && forced != "0"
+	showsColour := s.terminal && os.Getenv("TERM") != "dumb"
+	s.colour = os.Getenv("NO_COLOR") == "" && (showsColour || isForced)
 	return s
 }
 

@@ -47,7 +47,8 @@ func StateOf(run *store.Run, r *event.Result) State {
 	switch {
 	case r.Verdict.Pending():
 		activity := ActivityOf(run)
-		if gist = activity.Doing; activity.Asking != nil {
+		gist = activity.Doing
+		if activity.Asking != nil {
 			m, word, gist = warn, "asks now", phrase.Join(" ", activity.Asking.Subject, activity.Asking.Message)
 		}
 	case r.Verdict == event.NeedsHuman && hasReason(r, event.CodePlanApproval):

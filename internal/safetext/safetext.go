@@ -59,8 +59,10 @@ func invisible(r rune) bool {
 // startsWorkflowCommand recognises GitHub's "::name". It is asked at the start of
 // every word, because wrapping can move any word to the start of a line.
 func startsWorkflowCommand(s string) bool {
-	return len(s) > 2 && s[:2] == "::" && s[2]|0x20 >= 'a' && s[2]|0x20 <= 'z'
+	return len(s) > 2 && s[:2] == "::" && isLetter(s[2])
 }
+
+func isLetter(b byte) bool { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 
 // endsWithCommandMark recognises what GitHub, Azure Pipelines and TeamCity obey anywhere in a line.
 func endsWithCommandMark(s string) bool {

@@ -88,7 +88,8 @@ func (l *Log) Watch(watcher func(event.Event)) {
 
 // Record stores the event, redacted and then bounded. It outlives this process once Record returns.
 func (l *Log) Record(e event.Event) error {
-	if e = l.clean(e); e.Kind == event.KindExit && e.FarSeq == 0 {
+	e = l.clean(e)
+	if e.Kind == event.KindExit && e.FarSeq == 0 {
 		l.markOutput(e.Data)
 	}
 	l.mu.Lock()
@@ -210,7 +211,8 @@ func readEvents(path string, offset *int64, yield func(event.Event, error) bool)
 
 // wholeLines gives lines with their ends, and none that lacks one.
 func wholeLines(data []byte, _ bool) (advance int, line []byte, err error) {
-	if advance = bytes.IndexByte(data, '\n') + 1; advance > 0 {
+	advance = bytes.IndexByte(data, '\n') + 1
+	if advance > 0 {
 		line = data[:advance]
 	}
 	return advance, line, nil

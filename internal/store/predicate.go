@@ -101,7 +101,8 @@ func launchMetadata(launch []string, task string) []string {
 		if name, rest, found := strings.Cut(arg, "="); found && strings.HasPrefix(name, "-") && !strings.ContainsAny(name, " \n") {
 			flag, value = name+"=", rest
 		}
-		isTask := task != "" && (value == task || strings.Contains(task, " ") && strings.Contains(value, task))
+		quotesTask := strings.Contains(task, " ") && strings.Contains(value, task) // A single word may be there by chance.
+		isTask := task != "" && (value == task || quotesTask)
 		isJSON := strings.HasPrefix(value, "{") && json.Valid([]byte(value))
 		if isTask || strings.Contains(value, "\n") || isJSON {
 			launch[i] = flag + digestOf(value)

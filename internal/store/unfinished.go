@@ -21,7 +21,8 @@ func UnfinishedAt(path string) (found *event.Result) {
 			return fs.SkipAll
 		}
 		if err == nil && entry.IsDir() {
-			if found = unfinishedOwner(below); found != nil && len(found.Artifacts) == 0 {
+			found = unfinishedOwner(below)
+			if found != nil && len(found.Artifacts) == 0 {
 				found = nil
 			}
 		}

@@ -127,7 +127,8 @@ func Act(ctx context.Context, host *job.Host, in io.Reader, out io.Writer) error
 		host.Watch = func(event.Event) { underWay.Do(func() { tell(progress{Run: a.runAtWork(host)}) }) }
 	}
 	p, err := a.do(ctx, host)
-	if p.IsFinal = true; err != nil {
+	p.IsFinal = true
+	if err != nil {
 		p.Error = err.Error()
 	}
 	underWay.Do(func() {})

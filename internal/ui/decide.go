@@ -24,7 +24,8 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request) error {
 		return errNoPage
 	}
 	if a.Kind == actionRevise {
-		if a.Text = revisionTask(r.PostForm); a.Text == "" {
+		a.Text = revisionTask(r.PostForm)
+		if a.Text == "" {
 			return refusal{errors.New("there is nothing to send back yet; comment on a line, or write a note"), runAddress(run.ID)}
 		}
 	}
@@ -46,7 +47,8 @@ func revisionTask(form url.Values) string {
 	places, lines := form["place"], form["code"]
 	var comments []string
 	for i, comment := range form["comment"] {
-		if comment = typed(comment); comment != "" && i < min(len(places), len(lines)) {
+		comment = typed(comment)
+		if comment != "" && i < min(len(places), len(lines)) {
 			code := safetext.Clip(safetext.Line(strings.TrimSpace(lines[i])), longestLine)
 			comments = append(comments, fmt.Sprintf("%s\n> %s\n%s", safetext.Line(places[i]), code, comment))
 		}

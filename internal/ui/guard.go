@@ -83,8 +83,12 @@ func comesFromOurPage(r *http.Request) bool {
 }
 
 func (g *guard) takesKey(key string) bool {
+	return isSecret(key, g.secret) || g.spendsOneTimeKey(key)
+}
+
+func (g *guard) spendsOneTimeKey(key string) bool {
 	once := g.once.Load()
-	return isSecret(key, g.secret) || once != nil && isSecret(key, *once) && g.once.CompareAndSwap(once, nil)
+	return once != nil && isSecret(key, *once) && g.once.CompareAndSwap(once, nil)
 }
 
 func (g *guard) hasSession(r *http.Request) bool {

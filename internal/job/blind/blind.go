@@ -162,9 +162,11 @@ func keep(ctx context.Context, o Options, upper, layer string) error {
 
 func isNewTest(c *contract.Contract, file workspace.File) bool {
 	set := all.Ecosystems()
-	isTest := c.Verify.Tests.Match(file.Path) || set.IsTestFile(file.Path) || set.IsExpected(file.Path) || set.IsFixture(file.Path)
+	isTestData := set.IsExpected(file.Path) || set.IsFixture(file.Path)
+	isTest := c.Verify.Tests.Match(file.Path) || set.IsTestFile(file.Path) || isTestData
 	hasPlainName := safetext.Path(file.Path) == file.Path
-	return file.Status == workspace.Added && isTest && hasPlainName && !set.IsConfig(file.Path)
+	mayBeTaken := hasPlainName && !set.IsConfig(file.Path) // Configuration would change how the other tests run.
+	return file.Status == workspace.Added && isTest && mayBeTaken
 }
 
 func isSmallFile(name string) bool {

@@ -82,7 +82,8 @@ type liveCopy struct {
 // folder copies what a folder holds, but for the folders in it, which it lists.
 func (c *liveCopy) folder(name string) (inner []string, err error) {
 	entries, isOpaque := c.list(name)
-	if c.files -= len(entries); c.files < 0 {
+	c.files -= len(entries)
+	if c.files < 0 {
 		return nil, ErrTooMuch
 	}
 	if err := os.MkdirAll(filepath.Join(c.to, name), 0o700); err != nil {
@@ -142,7 +143,8 @@ func (c *liveCopy) file(name string, info fs.FileInfo) error {
 		return err
 	}
 	n, err := io.Copy(file, io.LimitReader(from, c.bytes+1))
-	if c.bytes -= n; c.bytes < 0 {
+	c.bytes -= n
+	if c.bytes < 0 {
 		err = ErrTooMuch
 	}
 	return errors.Join(err, file.Close())

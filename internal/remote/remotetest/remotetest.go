@@ -139,7 +139,8 @@ func (m *Machine) listen() error {
 	}
 	var said []string
 	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if said = append(said, lines.Text()); strings.HasPrefix(lines.Text(), "Server listening") {
+		said = append(said, lines.Text())
+		if strings.HasPrefix(lines.Text(), "Server listening") {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
 			return nil
 		}
