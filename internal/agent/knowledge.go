@@ -34,10 +34,10 @@ const (
 
 // Knowledge is where an agent's instructions, skills, commands and subagents come from.
 type Knowledge struct {
-	// Files is the pinned revision, and Paths lists it. Definitions are taken
-	// from there, so none that the job writes is ever loaded.
-	Files fs.FS
-	Paths func() ([]string, error)
+	// Files is the pinned revision, and PathsWith lists its paths that contain part. Definitions
+	// are taken from there, so none that the job writes is ever loaded.
+	Files     fs.FS
+	PathsWith func(part string) ([]string, error)
 	// Instructions are the user's own files, and Skills the folders of the user's own skills, on the host.
 	Instructions []string
 	Skills       []Skill

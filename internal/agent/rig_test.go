@@ -88,7 +88,7 @@ func buildRig(t *testing.T, kind string) *rig {
 		ModelEnv: scripted.Env(origin), Time: 5 * time.Minute, Grace: 30 * time.Second,
 		Stdout: &r.stdout, Stderr: &r.stderr,
 	}
-	r.config.Instructions, r.turn.Knowledge = true, agent.Knowledge{Files: os.DirFS(r.dir), Paths: r.paths}
+	r.config.Instructions, r.turn.Knowledge = true, agent.Knowledge{Files: os.DirFS(r.dir), PathsWith: r.pathsWith}
 	r.turn.Recorder = event.RecorderFunc(func(e event.Event) error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -126,9 +126,11 @@ func (r *rig) plant(files ...string) {
 	}
 }
 
-func (r *rig) paths() (paths []string, err error) {
+func (r *rig) pathsWith(part string) (paths []string, err error) {
 	err = fs.WalkDir(os.DirFS(r.dir), ".", func(path string, _ fs.DirEntry, err error) error {
-		paths = append(paths, path)
+		if strings.Contains(path, part) {
+			paths = append(paths, path)
+		}
 		return err
 	})
 	return paths, err

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/hex"
@@ -43,6 +44,22 @@ func MapIndex(f Format, path string) (*MappedIndex, error) {
 func (m *MappedIndex) Close() { _ = unix.Munmap(m.raw) }
 
 func (m *MappedIndex) count() int { return int(binary.BigEndian.Uint32(m.raw[len(indexMagic):])) }
+
+// PathsWith gives the paths that contain part.
+func (m *MappedIndex) PathsWith(part string) (paths []string, err error) {
+	rest, wanted := m.raw[indexHeaderSize:], []byte(part)
+	for range m.count() {
+		e, size := firstEntry(m.Format, rest)
+		if size == 0 {
+			return nil, errBadIndex
+		}
+		if bytes.Contains(e.Path, wanted) {
+			paths = append(paths, string(e.Path))
+		}
+		rest = rest[size:]
+	}
+	return paths, nil
+}
 
 // indexPlace is where a path is in an index, or would be: its entry's number, and its bytes, which are none if it is absent.
 type indexPlace struct{ number, start, end int }

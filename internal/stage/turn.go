@@ -80,7 +80,7 @@ func (b *Sandboxes) Turn(ctx context.Context, stage policy.Stage, turn Turn) (Ou
 		return Outcome{}, err
 	}
 	own := b.policy.Personal()
-	turn.Stage, turn.Recorder, turn.Redactor, turn.Knowledge = s.Stage, b.recorderOf(s), b.redactor, knowledge(ctx, b.snapshot, own)
+	turn.Stage, turn.Recorder, turn.Redactor, turn.Knowledge = s.Stage, b.recorderOf(s), b.redactor, knowledge(b.snapshot, own)
 	for name, log := range map[string]*io.Writer{store.StdoutFile: &turn.Stdout, store.StderrFile: &turn.Stderr} {
 		if stage == policy.Blind {
 			name = path.Join(store.BlindDir, name)
@@ -150,9 +150,6 @@ func withPauses(waited func() time.Duration) func() time.Duration {
 }
 
 // knowledge is where the agent's instructions, skills, commands and subagents come from.
-func knowledge(ctx context.Context, snapshot *workspace.Snapshot, own policy.Personal) agent.Knowledge {
-	return agent.Knowledge{
-		Files: snapshot.FS(), Paths: func() ([]string, error) { return snapshot.Paths(ctx) },
-		Instructions: own.Instructions, Skills: own.Skills,
-	}
+func knowledge(snapshot *workspace.Snapshot, own policy.Personal) agent.Knowledge {
+	return agent.Knowledge{Files: snapshot.FS(), PathsWith: snapshot.PathsWith, Instructions: own.Instructions, Skills: own.Skills}
 }

@@ -37,6 +37,7 @@ const (
 	lockFile     = "lock"     // shared by its users; its time is the last use
 	manifestFile = "manifest" // a checksum, then JSON
 	checkedFile  = "checked"  // the boot in which it was last found whole; its time is when
+	foundPrefix  = "found-"   // with a digest of a question to PathsWith, its answer
 
 	partGit     = "git"     // a layer with only .git
 	partFiles   = "files"   // a layer with the checkout, or with how it differs from the base's

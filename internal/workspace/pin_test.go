@@ -114,6 +114,24 @@ func TestHiddenPaths(t *testing.T) {
 	f.equal("a change from elsewhere", f.inside(s, `grep -r . *`, f.layer(s, change.Files)), "app/main:y")
 }
 
+func TestPathsWithIsWorkedOutOnceForEachRevision(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, `put a/.kit/x; put "$(printf 'b\377')/.kit/y"; put c/other; put keys/.kit/z; commit; put d/.kit/x`)
+	found := func(s *Snapshot) string {
+		paths, err := s.PathsWith("/.kit/")
+		f.check(err)
+		return strings.Join(paths, " ")
+	}
+	older := f.pin(PinOptions{Commit: "HEAD~"})
+	f.equal("at first", found(older), "a/.kit/x b\xff/.kit/y keys/.kit/z")
+	f.equal("a later commit, with a hidden folder", found(f.pin(PinOptions{HideKey: "k", Hide: func(path string) bool { return path == "keys" }})), "a/.kit/x b\xff/.kit/y d/.kit/x")
+
+	f.check(os.Truncate(older.entry.path(foundPrefix+digest("/.kit/")), 5))
+	f.equal("with the answer torn", found(older), "a/.kit/x b\xff/.kit/y keys/.kit/z")
+	f.check(os.Remove(older.entry.index()))
+	f.equal("with no index to go through", found(older), "a/.kit/x b\xff/.kit/y keys/.kit/z")
+}
+
 func TestClones(t *testing.T) {
 	t.Parallel()
 	origin := newFixture(t, `git config uploadpack.allowFilter true; put in/a 1; put out/b 1; commit; put in/a 2; put out/b 2; commit; put in/a 3; put out/b 3`)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/runwarrant/runwarrant/internal/cache"
 	"github.com/runwarrant/runwarrant/internal/git"
 )
 
@@ -77,14 +78,34 @@ func (db *database) open(id string) (opened io.ReadCloser, err error) {
 }
 
 // Paths lists the files of the revision that the job sees. A submodule is one path.
-func (s *Snapshot) Paths(context.Context) ([]string, error) {
-	ix, err := git.ReadIndex(git.FormatOf(s.Commit), s.entry.index())
+func (s *Snapshot) Paths(context.Context) ([]string, error) { return s.entry.pathsWith("") }
+
+// PathsWith lists those of Paths that contain part. Only a revision's first job goes through them all.
+func (s *Snapshot) PathsWith(part string) (paths []string, err error) {
+	file := s.entry.path(foundPrefix + digest(part))
+	var found [][]byte // As bytes, since a path need not be UTF-8.
+	if cache.Load(file, &found) {
+		for _, path := range found {
+			paths = append(paths, string(path))
+		}
+		return paths, nil
+	}
+	if paths, err = s.entry.pathsWith(part); err != nil {
+		return nil, err
+	}
+	found = make([][]byte, len(paths))
+	for i, path := range paths {
+		found[i] = []byte(path)
+	}
+	cache.Save(file, found)
+	return paths, nil
+}
+
+func (e *entry) pathsWith(part string) ([]string, error) {
+	index, err := git.MapIndex(git.FormatOf(e.Commit), e.index())
 	if err != nil {
 		return nil, err
 	}
-	paths := make([]string, len(ix.Entries))
-	for i, e := range ix.Entries {
-		paths[i] = string(e.Path)
-	}
-	return paths, nil
+	defer index.Close()
+	return index.PathsWith(part)
 }

@@ -22,7 +22,11 @@ func (s *Snapshot) Holders(ctx context.Context, redactor *redact.Redactor, files
 	if redactor == nil {
 		return nil, nil
 	}
-	clean, err := s.plainlyClean(redactor, newBlobs(files))
+	db, err := s.database()
+	if err != nil {
+		return nil, err
+	}
+	clean, err := db.plainlyClean(redactor, newBlobs(files))
 	if err != nil {
 		return nil, err
 	}
@@ -54,11 +58,7 @@ func (s *Snapshot) Holders(ctx context.Context, redactor *redact.Redactor, files
 }
 
 // plainlyClean picks out, in one pass, the small blobs that are no LFS pointer and hold no secret.
-func (s *Snapshot) plainlyClean(redactor *redact.Redactor, ids []string) (map[string]bool, error) {
-	db, err := s.database()
-	if err != nil {
-		return nil, err
-	}
+func (db *database) plainlyClean(redactor *redact.Redactor, ids []string) (map[string]bool, error) {
 	clean := make(map[string]bool, len(ids))
 	var blob bytes.Buffer
 	return clean, db.StreamAll(ids, func(id string, size int64, content io.Reader) error {
@@ -82,7 +82,11 @@ func (s *Snapshot) HeldBefore(ctx context.Context, redactor *redact.Redactor, fi
 	for i, f := range files {
 		ids[i] = f.OldID
 	}
-	clean, err := s.plainlyClean(redactor, ids)
+	db, err := s.database()
+	if err != nil {
+		return nil, err
+	}
+	clean, err := db.plainlyClean(redactor, ids)
 	if err != nil {
 		return nil, err
 	}

@@ -105,13 +105,14 @@ func (p *projectCopy) copySkills(known agent.Knowledge) error {
 
 // skillScopes lists the root, as "", and each subfolder with a .claude folder of its own.
 func skillScopes(known agent.Knowledge) ([]string, error) {
+	const nestedSkills = "/.claude/skills"
 	scopes := []string{""}
-	if known.Paths == nil {
+	if known.PathsWith == nil {
 		return scopes, nil
 	}
-	paths, err := known.Paths()
+	paths, err := known.PathsWith(nestedSkills)
 	for _, file := range paths {
-		if scope, _, found := strings.Cut(file, "/.claude/skills"); found && !slices.Contains(scopes, scope) {
+		if scope, _, _ := strings.Cut(file, nestedSkills); !slices.Contains(scopes, scope) {
 			scopes = append(scopes, scope)
 		}
 	}
