@@ -107,7 +107,8 @@ func applyLandlock(nested bool, r *root) error {
 	}
 	defer closeAll(int(ruleset))
 	for _, rule := range r.pathRules() {
-		if rule.Allowed_access &= attr.Handled_access_fs; rule.Allowed_access == 0 {
+		rule.Allowed_access &= attr.Handled_access_fs
+		if rule.Allowed_access == 0 {
 			continue
 		}
 		if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {

@@ -33,7 +33,8 @@ func mappedTree(e *entry, index int) (int, error) {
 	path, recursive := e.sources[index].path, uint(unix.AT_RECURSIVE)
 	owned := path
 	if e.kind == kindOverlay {
-		if recursive = 0; index == 0 {
+		recursive = 0
+		if index == 0 {
 			owned = e.upperPath()
 		}
 	}

@@ -208,11 +208,18 @@ func (l *layout) removeMountPoint(index int, name string, isFolder bool) {
 	if e.kind == kindOverlay {
 		dir = e.upperPath()
 	}
-	if root, err := os.OpenRoot(dir); err == nil {
-		defer root.Close()
-		if info, err := root.Lstat(name); err == nil && info.IsDir() == isFolder && (!info.Mode().IsRegular() || info.Size() == 0) {
-			_ = root.Remove(name)
-		}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	info, err := root.Lstat(name)
+	if err != nil {
+		return
+	}
+	hasContent := info.Mode().IsRegular() && info.Size() > 0
+	if info.IsDir() == isFolder && !hasContent {
+		_ = root.Remove(name)
 	}
 }
 

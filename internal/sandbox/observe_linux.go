@@ -60,7 +60,8 @@ func (o *observer) write(kind byte, name string) {
 
 func (o *observer) tell(place string, use Use) {
 	name, inside := hostpath.Rel(place, o.dir)
-	if name = path.Clean(name); !inside || o.told[name]&use == use {
+	name = path.Clean(name)
+	if !inside || o.told[name]&use == use {
 		return
 	}
 	if len(o.told) >= maxObserved {
@@ -142,7 +143,8 @@ func (o *observer) resolve(task int, at, text string) string {
 			continue
 		}
 		links++
-		if text = target + "/" + text; path.IsAbs(target) {
+		text = target + "/" + text
+		if path.IsAbs(target) {
 			at = "/"
 		}
 	}

@@ -50,7 +50,8 @@ func openNodes(entries []entry) ([]*node, error) {
 func (n *node) open() (err error) {
 	switch n.kind {
 	case kindBind, kindDevice:
-		if n.tree = n.sources[0].tree; n.tree == 0 {
+		n.tree = n.sources[0].tree
+		if n.tree == 0 {
 			if n.tree, err = cloneTree(n.sources[0].path, unix.AT_RECURSIVE); err != nil {
 				return pathError("open", n.sources[0].path, err)
 			}

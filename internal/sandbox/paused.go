@@ -92,7 +92,8 @@ func (t *Timer) isDue() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	owed := Paused() - t.counted
-	if t.counted += owed; owed > 0 && !t.stopped {
+	t.counted += owed
+	if owed > 0 && !t.stopped {
 		t.timer.Reset(owed)
 	}
 	return owed <= 0 && !t.stopped

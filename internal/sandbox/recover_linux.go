@@ -134,7 +134,9 @@ func (u *unfinishedLayer) removeMountPoints(dir string) {
 	}
 	defer root.Close()
 	for _, name := range u.files {
-		if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() == 0 && !u.made.Has(name) {
+		info, err := root.Lstat(name)
+		isEmptyFile := err == nil && info.Mode().IsRegular() && info.Size() == 0
+		if isEmptyFile && !u.made.Has(name) {
 			_ = root.Remove(name)
 		}
 	}

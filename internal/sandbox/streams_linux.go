@@ -44,7 +44,8 @@ func (s *streams) connect(spec *Spec) [3]int {
 		s.input, stdio[0] = s.pipe(1)
 	}
 	for i, w := range []io.Writer{spec.Stdout, spec.Stderr} {
-		if spec.Terminal && (i == 0 || isTerminal(w) || sameWriter(w, spec.Stdout)) {
+		goesToTerminal := spec.Terminal && (i == 0 || isTerminal(w) || sameWriter(w, spec.Stdout))
+		if goesToTerminal {
 			stdio[i+1] = ptyStream
 		} else {
 			stdio[i+1] = s.output(w)

@@ -46,5 +46,8 @@ func matches(pattern, name string) bool {
 		return false
 	}
 	prefix, suffix, star := strings.Cut(pattern, "*")
-	return name == pattern || star && strings.HasPrefix(name, prefix) && strings.HasSuffix(name[len(prefix):], suffix)
+	if !star {
+		return name == pattern
+	}
+	return strings.HasPrefix(name, prefix) && strings.HasSuffix(name[len(prefix):], suffix)
 }

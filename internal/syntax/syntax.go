@@ -144,7 +144,10 @@ func (n *Node) Inside(kinds ...string) *Node {
 
 // Holds reports whether the other node is this one or lies in it.
 func (n *Node) Holds(other *Node) bool {
-	return n != nil && other != nil && n.Start <= other.Start && other.End <= n.End
+	if n == nil || other == nil {
+		return false
+	}
+	return n.Start <= other.Start && other.End <= n.End
 }
 
 // Walk visits it and all that it holds, in the order of the source. It enters a node only if visit returns true.

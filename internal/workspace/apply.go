@@ -85,7 +85,8 @@ func (r *Repo) Apply(ctx context.Context, opts ApplyOptions) (applied Applied, e
 			return applied, err
 		}
 		if err := r.Branches().Advance(ctx, opts.Branch, opts.Over, applied.Commit); err != nil {
-			if applied.Commit, _ = a.alreadyApplied(ctx); applied.Commit == "" {
+			applied.Commit, _ = a.alreadyApplied(ctx)
+			if applied.Commit == "" {
 				return applied, err
 			}
 		}

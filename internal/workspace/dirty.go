@@ -193,7 +193,8 @@ func (s *Snapshot) commitUncommitted(ctx context.Context, private []string) (str
 
 func (s *Snapshot) hashCheckout(ctx context.Context, db *database, private []string) ([]File, error) {
 	present, credentials, err := s.repo.status(ctx, s.ecosystems, private)
-	if s.Credentials = credentials; err != nil {
+	s.Credentials = credentials
+	if err != nil {
 		return nil, err
 	}
 	return db.hashUncommitted(ctx, s.repo, s.Tree, present)
@@ -217,12 +218,16 @@ func (db *database) hashUncommitted(ctx context.Context, r *Repo, tree string, p
 		info, err := os.Lstat(filepath.Join(r.Root, path))
 		if err := errors.Join(findErr, err); err != nil {
 			return nil, err
-		} else if size += info.Size(); size > MaxChangeBytes {
+		}
+		size += info.Size()
+		if size > MaxChangeBytes {
 			return nil, tooManyBytes(path)
-		} else if old.IsTree() {
+		}
+		if old.IsTree() {
 			old = git.Node{}
 		}
-		if files = append(files, written{path: path, old: old, info: info}); !isAttributes(path) {
+		files = append(files, written{path: path, old: old, info: info})
+		if !isAttributes(path) {
 			governed = append(governed, path)
 		}
 	}

@@ -177,9 +177,13 @@ func (u *upperReader) store(ctx context.Context) ([]git.Edit, error) {
 	for _, file := range u.written {
 		if nodes[file.path] == file.old {
 			continue
-		} else if file.module != "" {
+		}
+		if file.module != "" {
 			u.refuse(moduleChanged(file.path, file.module))
-		} else if size += file.info.Size(); size > MaxChangeBytes {
+			continue
+		}
+		size += file.info.Size()
+		if size > MaxChangeBytes {
 			u.refuse(tooManyBytes(file.path))
 		} else {
 			changed = append(changed, git.Edit{Path: file.path, Node: nodes[file.path]})

@@ -23,7 +23,8 @@ func (h hasher) hash(ctx context.Context, files []written) (map[string]git.Node,
 	// Git is told of the old blobs because text=auto leaves alone a file that was committed with CRLF.
 	known, paths := slices.Clone(h.attributes), make([]string, len(files))
 	for i, file := range files {
-		if paths[i] = file.path; file.old.Exists() {
+		paths[i] = file.path
+		if file.old.Exists() {
 			known = append(known, git.Edit{Path: file.path, Node: file.old})
 		}
 	}
@@ -48,7 +49,8 @@ func (h hasher) hash(ctx context.Context, files []written) (map[string]git.Node,
 	for round := range rounds {
 		for _, file := range files {
 			if !nodes[file.path].Exists() && isAttributes(file.path) == (round == 1) {
-				if rounds[round] = append(rounds[round], file.path); h.stage != nil {
+				rounds[round] = append(rounds[round], file.path)
+				if h.stage != nil {
 					if err := h.stage(file); err != nil {
 						return nil, err
 					}

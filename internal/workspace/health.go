@@ -105,9 +105,10 @@ func (e *entry) seal(ctx context.Context) error {
 			continue
 		}
 		m, err := measurePart(ctx, e.path(part), anything)
-		if e.Parts[part] = m; err != nil {
+		if err != nil {
 			return err
 		}
+		e.Parts[part] = m
 	}
 	var now unix.Stat_t // by the file system's clock
 	err := errors.Join(e.markChecked(), unix.Stat(e.path(checkedFile), &now))

@@ -216,7 +216,8 @@ func (db *database) without(root, prefix string, hide func(string) bool) (string
 			return nil
 		}
 		gone, err := db.Removals(path, n)
-		if edits = append(edits, gone...); err != nil {
+		edits = append(edits, gone...)
+		if err != nil {
 			return err
 		}
 		return fs.SkipDir

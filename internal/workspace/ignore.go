@@ -34,7 +34,8 @@ func (g *ignorer) ignores(path string, isDir bool) (bool, error) {
 		if len(g.rules[dir]) == 0 {
 			continue
 		}
-		if ruled = true; !g.written[dir] {
+		ruled = true
+		if !g.written[dir] {
 			if err := g.start(); err != nil {
 				return false, err
 			}

@@ -99,7 +99,8 @@ func (db *database) checkSize(ctx context.Context, files []File) error {
 	sizes, err := db.Sizes(ctx, newBlobs(files))
 	var total int64
 	for _, f := range files {
-		if total += sizes[f.NewID]; total > MaxChangeBytes {
+		total += sizes[f.NewID]
+		if total > MaxChangeBytes {
 			return tooManyBytes(f.Path)
 		}
 	}

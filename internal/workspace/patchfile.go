@@ -76,8 +76,8 @@ func (r *patchReader) next() string {
 func (r *patchReader) atDiff() bool {
 	ahead := *r
 	first := ahead.next()
-	return strings.HasPrefix(first, "diff --git ") ||
-		strings.HasPrefix(first, "--- ") && strings.HasPrefix(ahead.next(), "+++ ") && strings.HasPrefix(ahead.next(), "@@ ")
+	isPlainDiff := strings.HasPrefix(first, "--- ") && strings.HasPrefix(ahead.next(), "+++ ") && strings.HasPrefix(ahead.next(), "@@ ")
+	return isPlainDiff || strings.HasPrefix(first, "diff --git ")
 }
 
 // where is what the lines between two diffs can be.

@@ -76,7 +76,9 @@ func plainReadings(before, after string, hasFolder func(string) bool) []reading 
 	newTop, _, _ := strings.Cut(after, "/")
 	if r, ok := samePath(before, after); ok {
 		// src.orig/x against src/x may well mean src/x.
-		if gitsPrefixes := oldTop == "a" && newTop == "b"; r.strip == 1 && !gitsPrefixes && (hasFolder(oldTop) || hasFolder(newTop)) {
+		gitsPrefixes := oldTop == "a" && newTop == "b"
+		stripsOtherNames := r.strip == 1 && !gitsPrefixes
+		if stripsOtherNames && (hasFolder(oldTop) || hasFolder(newTop)) {
 			return nil
 		}
 		return []reading{r}

@@ -106,7 +106,8 @@ func (r *Repo) Pin(ctx context.Context, opts PinOptions) (_ *Snapshot, err error
 	}
 	want := request{PinOptions: opts, repo: r, snapshot: s}
 	want.branch, want.defaultBranch = r.branchesFor(ctx, opts.Commit)
-	if s.entry = want.cached(ctx); s.entry == nil {
+	s.entry = want.cached(ctx)
+	if s.entry == nil {
 		var release func()
 		s.histories, release = want.revisions().historiesOf(ctx, opts.Commit)
 		defer release()

@@ -22,7 +22,8 @@ func (r *Repo) Remote(ctx context.Context, named, source string) (string, error)
 			configured, _ := r.git().Line(ctx, "config", key)
 			choices = append(choices, configured)
 		}
-		if choices = append(choices, "origin"); len(remotes) == 1 {
+		choices = append(choices, "origin")
+		if len(remotes) == 1 {
 			choices = append(choices, remotes[0])
 		}
 	}

@@ -103,7 +103,8 @@ func (p *Init) fork() (pid int, err error) {
 		Files: []uintptr{closed, closed, closed, uintptr(sockets[1])},
 		Sys:   Namespaces(),
 	}
-	if p.Group = newCgroup(); p.Group != nil {
+	p.Group = newCgroup()
+	if p.Group != nil {
 		attr.Sys.UseCgroupFD, attr.Sys.CgroupFD = true, p.Group.FD
 	}
 	return syscall.ForkExec(selfPath, []string{Name}, attr)
