@@ -178,6 +178,8 @@ func (b *Box) handle(spec *Spec, r report, fd int) error {
 		b.dials = watchDials(fd, spec)
 	case reportProc:
 		b.watch.proc = fd
+	case reportSegments:
+		b.watch.segments = fd
 	case reportTmpfs:
 		b.watch.tmpfs = append(b.watch.tmpfs, fd)
 	case reportTerminal:

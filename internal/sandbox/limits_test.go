@@ -15,6 +15,8 @@ func TestLimitsEndARunaway(t *testing.T) {
 		"one process":      {memory, `perl -e '$x = "x" x shift; system $ENV{THEN}' 30000000`, "", LimitMemory},
 		"many processes":   {memory, `for i in 1 2 3 4 5; do perl -e '$x = "x" x shift; sleep 600' 6000000 & done`, forever, LimitMemory},
 		"shared memory":    {memory, "head -c 40M /dev/zero > /dev/shm/x", forever, LimitMemory},
+		"unmapped memfd":   {memory, `python3 -c 'import os; f = os.memfd_create("x"); os.posix_fallocate(f, 0, 40 << 20); os.system("$THEN")'`, "", LimitMemory},
+		"detached segment": {memory, `perl -e '$id = shmget 0, 40 << 20, 0600; shmwrite $id, "x", $_ << 20, 1 << 20 for 0..39'`, forever, LimitMemory},
 		"forks":            {processes, "for i in $(seq 15); do sleep 600 & done", forever, LimitProcesses},
 		"forks that fail":  {processes, "for i in $(seq 200); do sleep 600 & done", "", LimitProcesses},
 		"workspace":        {disk, "head -c 5M /dev/zero > x", forever, LimitDisk},

@@ -129,6 +129,7 @@ func (r *root) mountProc(nested bool) error {
 		return unavailable(LayerProc, "mount a private /proc", err)
 	}
 	report{kind: reportProc}.send(r.proc)
+	sendSegments(r.proc)
 	if !nested {
 		if err := writeAt(r.proc, "sys/user/max_user_namespaces", "0", 0); err != nil {
 			return unavailable(LayerPrivileges, "forbid user namespaces", err)

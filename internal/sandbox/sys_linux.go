@@ -45,6 +45,10 @@ func readAt(dir int, name string) string {
 		return ""
 	}
 	defer closeAll(fd)
+	return readRest(fd)
+}
+
+func readRest(fd int) string {
 	var text []byte
 	var chunk [4096]byte
 	for len(text) < 16<<20 {

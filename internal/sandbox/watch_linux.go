@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sys/unix"
 
 	"github.com/runwarrant/runwarrant/internal/event"
 )
@@ -30,6 +29,8 @@ type watch struct {
 	// proc and tmpfs are mounts of the sandbox.
 	proc  int
 	tmpfs []int
+	// segments is its list of System V shared memory.
+	segments int
 
 	mu     sync.Mutex
 	timer  *time.Timer
@@ -38,7 +39,7 @@ type watch struct {
 }
 
 func newWatch(limits Limits, l *layout) *watch {
-	w := &watch{limits: limits, proc: -1}
+	w := &watch{limits: limits, proc: -1, segments: -1}
 	if limits.Disk > 0 {
 		w.disk = newDiskMeter(l, limits.Disk)
 	}
@@ -78,7 +79,7 @@ func (w *watch) look() (passed string, pause time.Duration) {
 	}
 	headroom := int64(fastestGrowth)
 	if w.limits.Memory > 0 {
-		files := tmpfsUse(w.tmpfs)
+		files := tmpfsUse(w.tmpfs) + memfdUse(w.proc, now.pids) + segmentUse(w.segments)
 		used := now.anonymous + max(now.shared, files)
 		if used > w.limits.Memory {
 			// Forked processes share pages. Counting each once is slow, so it is done only now.
@@ -123,7 +124,7 @@ func (w *watch) stop() {
 
 func (w *watch) close() {
 	w.stop()
-	closeAll(append(w.tmpfs, w.proc)...)
+	closeAll(append(w.tmpfs, w.proc, w.segments)...)
 }
 
 func (w *watch) controls(hostUID int) []event.Control {
@@ -152,15 +153,4 @@ func (w *watch) controls(hostUID int) []event.Control {
 		add(LimitDisk, humanize.IBytes(uint64(w.limits.Disk)), "")
 	}
 	return controls
-}
-
-func tmpfsUse(mounts []int) (used int64) {
-	for _, fd := range mounts {
-		var stat unix.Statfs_t
-		if unix.Fstatfs(fd, &stat) == nil {
-			// An empty file costs the kernel about a kilobyte.
-			used += int64(stat.Blocks-stat.Bfree)*stat.Bsize + int64(stat.Files-stat.Ffree)<<10
-		}
-	}
-	return used
 }

@@ -59,13 +59,14 @@ func send(socket int, data []byte, fds ...int) error {
 
 type reportKind int
 
-// Init's reports. The first six carry a descriptor.
+// Init's reports. The first seven carry a descriptor.
 const (
 	reportListener reportKind = iota // subject: its address
 	reportResolver
 	reportDials
 	reportProc
 	reportTmpfs
+	reportSegments
 	reportTerminal
 	reportMountPoint     // number: the entry that it was made in; text: its path there; subject: madeFolder, if it is one
 	reportControl        // subject: a layer; text: how it holds
