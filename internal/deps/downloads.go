@@ -17,8 +17,9 @@ import (
 // seeds is what is remembered of a set of lock files.
 type seeds struct {
 	// Entry is empty if the user had none of it.
-	Entry   string
-	Watched map[string]hostpath.Stamp
+	Entry    string
+	Watched  map[string]hostpath.Stamp
+	Withheld []string
 }
 
 // seedSource is a file that names downloads. State changes when it does.
@@ -79,6 +80,7 @@ func (p *Project) seed() error {
 	record := p.entries.Path("seeds-" + digest.Key(locks, p.checkout.Home, p.Ecosystems.Relevant(p.checkout.Env)))
 	var known seeds
 	if cache.Load(record, &known) && hostpath.Unchanged(known.Watched) && (known.Entry == "" || p.takeDownloads(known.Entry)) {
+		p.withheld = known.Withheld
 		return nil
 	}
 	draft, err := p.entries.Draft()
@@ -92,7 +94,8 @@ func (p *Project) seed() error {
 	if s.Err != nil {
 		return fmt.Errorf("borrowing from your caches: %w", s.Err)
 	}
-	stale, fresh := known.Entry, seeds{Watched: s.Watched}
+	stale, fresh := known.Entry, seeds{Watched: s.Watched, Withheld: s.Withheld}
+	p.withheld = s.Withheld
 	if hostpath.Exists(layer) {
 		fresh.Entry = "downloads-" + digest.Key(record, s.Watched)
 		if err := p.entries.Publish(draft, fresh.Entry, &struct{}{}); err != nil {
@@ -106,6 +109,9 @@ func (p *Project) seed() error {
 	}
 	return nil
 }
+
+// Withheld names the downloads of the user's that the revision asks for and does not get, since they may be private.
+func (p *Project) Withheld() []string { return p.withheld }
 
 func (p *Project) takeDownloads(entry string) bool {
 	layer := filepath.Join(p.entries.Path(entry), "home")

@@ -27,7 +27,7 @@ import (
 )
 
 // cacheVersion is that of the entries that are kept for each repository.
-const cacheVersion = 2
+const cacheVersion = 3
 
 // Options describe one revision of a repository.
 type Options struct {
@@ -70,6 +70,7 @@ type Project struct {
 	folders []folder
 
 	downloads string
+	withheld  []string
 	built     *buildCache
 	// standard holds the builds that all projects share.
 	standard *buildCache

@@ -74,12 +74,26 @@ func TestSeedsHoldOnlyWhatIsNamed(t *testing.T) {
 			home/.m2/repository/a/b/direct/3/_remote.repositories = direct-3.jar>corp=
 			home/.m2/repository/a/b/direct/2/direct-2.jar
 			home/.m2/repository/a/b/direct/2/_remote.repositories = direct-2.jar>=
-			home/.m2/repository/a/b/direct/1/_remote.repositories = direct-1.jar>central=`,
+			home/.m2/repository/a/b/direct/1/_remote.repositories = direct-1.jar>central=\ndirect-1.pom>central=
+			home/.m2/repository/a/b/indirect/1/_remote.repositories = indirect-1.pom>central=
+			home/.m2/repository/org/apache/maven/plugins/p/1/_remote.repositories = p-1.pom>central=`,
 		},
 		"gradle": {
-			`repo/build.gradle = implementation 'a.b:direct:1'`,
-			"home/.gradle/caches/modules-2/files-2.1/a.b/direct/1/0f/direct-1.jar\nhome/.gradle/caches/modules-2/metadata-2.1/descriptors/a.b/direct/1/d.bin",
+			`repo/gradle/verification-metadata.xml = <component group="a.b" name="direct"><sha256 value="` + digest.Hex([]byte("jar\n")) + `"/>` +
+				`<component group="a.b" name="private">`,
+			"home/.gradle/caches/modules-2/files-2.1/a.b/direct/1/0f/direct-1.jar = jar\nhome/.gradle/caches/modules-2/metadata-2.1/descriptors/a.b/direct/1/d.bin",
 			"home/.gradle/caches/modules-2/files-2.1/a.b/private/1/0f/private-1.jar\nhome/.gradle/gradle.properties",
+		},
+		"cargo, from git": {
+			`repo/Cargo.lock = [[package]]\nsource = "git+https://example.com/a#` + digits[:40] + `"`,
+			"home/.cargo/git/db/a/HEAD\nhome/.cargo/git/checkouts/a/" + digits[:7] + "/.git/HEAD = ref: refs/heads/master\n" +
+				"home/.cargo/git/checkouts/a/" + digits[:7] + "/.git/refs/heads/master = " + digits[:40],
+			"home/.cargo/git/db/private/HEAD\nhome/.cargo/git/checkouts/private/" + digits[:7] + "/.git/HEAD = " + digits[:39] + "f",
+		},
+		"yarn 1": {
+			`repo/yarn.lock = a@1:\n  version "1.0.0"\n  resolved "x#` + digits[:40] + `"\n\nprivate@1:\n  version "1.0.0"\n  resolved "x#beta"`,
+			"home/.cache/yarn/v6/npm-a-1.0.0-" + digits[:40] + "-integrity/index.js",
+			"home/.cache/yarn/v6/npm-private-1.0.0-beta-integrity/index.js",
 		},
 		"yarn 4": {
 			`repo/yarn.lock = #\n__metadata:\n\n"@s/a@npm:1":\n  version: 1.0.0\n  dependencies:\n    b: "npm:1"\n  checksum: 10c0/` +

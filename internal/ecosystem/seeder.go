@@ -19,6 +19,8 @@ type Seeder struct {
 	Caller
 	// Watched are the places where something was missing, or may be added.
 	Watched map[string]hostpath.Stamp
+	// Withheld names the downloads that the project asks for, but cannot be shown to have a right to.
+	Withheld []string
 	// Err is the first failure. Nothing is taken after it.
 	Err error
 
@@ -71,6 +73,17 @@ func (s *Seeder) LinkTarget(root, usual, name string) {
 
 // Copy is Link for what the caller's tool may rewrite in place.
 func (s *Seeder) Copy(root, usual, name string) { s.take(root, usual, name, copyOnce) }
+
+// Write puts a file of our own making under the home folder.
+func (s *Seeder) Write(name string, content []byte) {
+	to := filepath.Join(s.layer, name)
+	if s.mkdir(filepath.Dir(to)); s.Err == nil {
+		s.Err = os.WriteFile(to, content, 0o644)
+	}
+}
+
+// Withhold adds to Withheld.
+func (s *Seeder) Withhold(name string) { s.Withheld = append(s.Withheld, name) }
 
 // Finds reports whether a path exists, and has the seeds made again when it appears.
 func (s *Seeder) Finds(path string) bool {

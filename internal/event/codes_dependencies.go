@@ -8,6 +8,7 @@ const (
 	CodeDependenciesUnavailable Code = "dependencies_unavailable"
 	CodeDependenciesStale       Code = "dependencies_stale"
 	CodePackagesLeftOut         Code = "packages_left_out"
+	CodeDownloadsWithheld       Code = "downloads_withheld"
 )
 
 func dependenciesCodes() subject {
@@ -18,5 +19,6 @@ func dependenciesCodes() subject {
 		{CodeDependenciesUnavailable, asUnverified, "A check needs packages that are not installed, or that cannot be made ready offline."},
 		{CodeDependenciesStale, asNote, "What your checkout has installed is not what the revision asks for, so checks may be `unverified`."},
 		{CodePackagesLeftOut, asNote, "Your checkout has installed packages that no manifest asks for. The job does not get them."},
+		{CodeDownloadsWithheld, asNote, "The project names downloads of yours that are not known to be public. The job does not get them, unless you [allow that](projects.md#private-downloads)."},
 	}}
 }

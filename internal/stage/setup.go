@@ -52,6 +52,9 @@ func (b *Sandboxes) SetUp(ctx context.Context) (notes []event.Note, err error) {
 	if len(done.Dropped) > 0 {
 		notes = append(notes, event.Note{Code: event.CodeSetupWroteSecret, Message: fmt.Sprintf("setup wrote a secret into files, which no later stage gets: %s", report.SomePaths(done.Dropped))})
 	}
+	if withheld := b.project.Withheld(); len(withheld) > 0 {
+		notes = append(notes, event.Note{Code: event.CodeDownloadsWithheld, Message: "the job does not get downloads of yours that may be private: " + report.SomePaths(withheld)})
+	}
 	if len(done.LeftOut) > 0 {
 		notes = append(notes, event.Note{Code: event.CodePackagesLeftOut, Message: fmt.Sprintf("the job does not get packages of your checkout that no manifest asks for: %s", report.SomePaths(done.LeftOut))})
 	}

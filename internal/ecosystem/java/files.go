@@ -8,7 +8,7 @@ func files() ecosystem.Files {
 		Compiled:  ".java",
 		Configs:   "junit-platform.properties maven.config",
 		Manifests: "pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts gradle.lockfile " +
-			"libs.versions.toml gradle-wrapper.properties maven-wrapper.properties",
+			"libs.versions.toml verification-metadata.xml gradle-wrapper.properties maven-wrapper.properties",
 		Locks:  []ecosystem.Lock{ecosystem.LockFile("gradle.lockfile", "build.gradle build.gradle.kts", "Gradle generated file")},
 		Litter: ".gradle",
 		IsLitter: func(entry ecosystem.NewEntry) bool {

@@ -37,11 +37,18 @@ var (
 	pomArtifact = textmatch.Pattern(`<groupId>\s*([^<\s]+)\s*</groupId>\s*<artifactId>\s*([\w.-]+)\s*</artifactId>|<artifactId>\s*([\w.-]+)\s*</artifactId>\s*<groupId>\s*([^<\s]+)\s*</groupId>`)
 	// gradleArtifact is "group:name", or its parts by key.
 	gradleArtifact = textmatch.Pattern(`(?m)(?:^|["'])([\w-]+(?:\.[\w-]+)*):([A-Za-z][\w.-]*)[:"']|group\s*[:=]\s*["']([\w.-]+)["']\s*,\s*name\s*[:=]\s*["']([\w.-]+)["']`)
-	gradlePlugin   = textmatch.Pattern(`\bid\s*[(=]?\s*["']([\w-]+(?:\.[\w-]+)+)["']|\bkotlin\("([\w.-]+)"\)`)
+	// verifiedComponent is an entry of gradle/verification-metadata.xml.
+	verifiedComponent = textmatch.Pattern(`<component\s+group="([\w.-]+)"\s+name="([\w.-]+)"`)
+	gradlePlugin      = textmatch.Pattern(`\bid\s*[(=]?\s*["']([\w-]+(?:\.[\w-]+)+)["']|\bkotlin\("([\w.-]+)"\)`)
 )
 
 // coordinates is a Maven artifact, in any version.
 type coordinates struct{ Group, Name string }
+
+// isPlain reports whether both are safe as names of folders.
+func (a coordinates) isPlain() bool {
+	return strings.Trim(a.Group, ".") != "" && !strings.HasPrefix(a.Name, ".")
+}
 
 // mentionedArtifacts lists every artifact that a POM or a Gradle file mentions.
 func mentionedArtifacts(data []byte) (artifacts []coordinates) {
@@ -66,6 +73,9 @@ func mentionedArtifacts(data []byte) (artifacts []coordinates) {
 			}
 		}
 		return artifacts
+	}
+	for _, m := range verifiedComponent().FindAllStringSubmatch(text, -1) {
+		artifacts = append(artifacts, coordinates{m[1], m[2]})
 	}
 	for _, m := range gradleArtifact().FindAllStringSubmatch(text, -1) {
 		artifacts = append(artifacts, coordinates{m[1] + m[3], m[2] + m[4]})

@@ -9,6 +9,7 @@ func tools() ecosystem.Tools {
 		Toolchain:     ecosystem.Toolchain{Programs: "java javac mvn gradle", Debian: "default-jdk-headless maven gradle"},
 		Variables:     []string{"JENV_VERSION"},
 		Installations: []string{"JAVA_HOME", "M2_HOME", "MAVEN_HOME", "GRADLE_HOME", "ANDROID_HOME"},
+		Consulted:     []string{"GRADLE_USER_HOME", publicVariable},
 		Managers: []ecosystem.Manager{
 			ecosystem.VersionManager("JENV_ROOT", ".jenv"),
 			{Variable: "SDKMAN_DIR", Parts: []string{"bin", "src", "ext", "libexec", "contrib", "candidates", "etc/config", "var/{platform,candidates,version,delay_upgrade}"}},

@@ -191,7 +191,9 @@ func seedYarnPackage(s *ecosystem.Seeder, pkg ecosystem.Package) {
 	const usual = ".cache/yarn"
 	root := s.Dir("YARN_CACHE_FOLDER", usual)
 	name := "v6/npm-" + strings.ReplaceAll(pkg.Name+"-"+pkg.Version, "/", "-") + "-" + pkg.Hash + "-integrity"
-	if pkg.Hash != "" && s.Finds(filepath.Join(root, name)) {
+	// With anything shorter than a SHA-1, the end of a package's name or version could pass for its hash.
+	const sha1Digits = 40
+	if len(pkg.Hash) >= sha1Digits && s.Finds(filepath.Join(root, name)) {
 		s.Link(root, usual, name)
 	}
 }

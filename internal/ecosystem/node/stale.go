@@ -130,7 +130,7 @@ var pnpRelease = textmatch.Pattern(`\["(@?[\w./-]+)", "npm:(\d[^"]*)"\]`)
 func comparePlugAndPlay(in ecosystem.Install) {
 	for _, name := range in.BorrowedFiles {
 		dir, isMap := strings.CutSuffix(name, ".pnp.cjs")
-		if !in.Tree.IsChange || !isMap || in.IsRemade(name) {
+		if !isMap || in.IsRemade(name) {
 			continue
 		}
 		var installed []ecosystem.Package

@@ -66,9 +66,6 @@ func isMakeTarget(c *ecosystem.Checkout, name string) bool {
 const composerRecord = "composer/installed.json"
 
 func compareComposerInstalls(in ecosystem.Install) {
-	if !in.Tree.IsChange {
-		return
-	}
 	for _, lock := range in.Tree.Named("composer.lock") {
 		vendor := path.Join(path.Dir(lock), "vendor")
 		if copied := in.CopyOf(vendor); copied != "" && !in.IsRemade(path.Join(vendor, composerRecord)) {

@@ -76,8 +76,11 @@ func seedCrateFrom(s *ecosystem.Seeder, root string, pkg ecosystem.Package) {
 		}
 		s.Watch(filepath.Join(root, "git/checkouts"))
 		for _, checkout := range hostpath.Glob(root, "git/checkouts/*/"+commit[:7]+"*") {
-			s.Copy(root, usual, checkout[len(root)+1:])
-			s.Copy(root, usual, "git/db/"+filepath.Base(filepath.Dir(checkout)))
+			// The folder's name has only the start of the commit's id, which anyone may have seen.
+			if checkedOutCommit(checkout) == commit {
+				s.Copy(root, usual, checkout[len(root)+1:])
+				s.Copy(root, usual, "git/db/"+filepath.Base(filepath.Dir(checkout)))
+			}
 		}
 		return
 	}
@@ -98,6 +101,17 @@ func seedCrateFrom(s *ecosystem.Seeder, root string, pkg ecosystem.Package) {
 		s.Copy(root, usual, index+"/config.json")
 		s.Copy(root, usual, index+"/.cache/"+crateIndexPath(strings.ToLower(pkg.Name)))
 	}
+}
+
+// checkedOutCommit reads the head of a clone that cargo made, which it never packs.
+func checkedOutCommit(checkout string) string {
+	read := func(name string) string {
+		return strings.TrimSpace(string(hostpath.Head(filepath.Join(checkout, ".git", name), 256)))
+	}
+	if branch, isBranch := strings.CutPrefix(read("HEAD"), "ref: "); isBranch {
+		return read(branch)
+	}
+	return read("HEAD")
 }
 
 // crateIndexPath is where a registry's index lists a crate.
