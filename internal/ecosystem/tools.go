@@ -41,6 +41,32 @@ type Tools struct {
 	Prepare, Show func(Finder)
 	// Meet is told of each entry near the top of an installation, and reports whether it has dealt with it.
 	Meet func(f Finder, path string) bool
+	// Installed reports whether one of its package managers wrote a script that lies among the user's own.
+	Installed func(script string) bool
+}
+
+// Commands names the language's own programs and its package managers.
+func (t *Tools) Commands() []string {
+	names := slices.Collect(t.Toolchain.Programs.All())
+	for _, r := range t.Registries {
+		names = append(names, r.Programs...)
+	}
+	return names
+}
+
+// Folders lists those in which the caller's managers and variables say that tools are installed.
+func (t *Tools) Folders(c Caller) (dirs []string) {
+	for _, m := range t.Managers {
+		if m.Usual != "" || c.Env[m.Variable] != "" {
+			dirs = append(dirs, c.Dir(m.Variable, m.Usual))
+		}
+	}
+	for _, name := range t.Installations {
+		if filepath.IsAbs(c.Env[name]) {
+			dirs = append(dirs, c.Env[name])
+		}
+	}
+	return dirs
 }
 
 // Toolchain is what a new machine must be given for the language.

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/runwarrant/runwarrant/internal/agent"
@@ -102,6 +103,7 @@ func (e *Explanation) explainAgent(m *machine.Machine, a agent.Agent, own Person
 		e.Risk.Legs.Sensitive = append(e.Risk.Legs.Sensitive, personalCauses(m.Config)...)
 	}
 	opts := toolchain.Options{Ecosystems: all.Ecosystems(), Environ: m.Environ, Repo: e.Repo, Programs: a.Programs(), Forbidden: []string{m.Store.Home, m.Store.Cache}}
+	opts.Needed = func() []string { return NeededPrograms(e.Policy, os.DirFS(e.Repo), nil) }
 	if agent.Exists(m.Store.Cache) { // Explaining makes no folder.
 		opts.Cache = m.Store.Cache
 	}

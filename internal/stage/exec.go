@@ -42,7 +42,7 @@ func Exec(ctx context.Context, m *machine.Machine, cmd Command) (sandbox.Exit, e
 
 // ExecUnder is Exec, for a contract that is settled.
 func ExecUnder(ctx context.Context, m *machine.Machine, p *policy.Policy, cmd Command) (sandbox.Exit, error) {
-	u, err := OpenUnrecorded(ctx, m, p, cmd.Watch)
+	u, err := openUnrecorded(ctx, m, p, Work{}, cmd)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
@@ -61,7 +61,7 @@ type Work struct {
 
 // ExecOn is Exec under that policy, and on that work.
 func ExecOn(ctx context.Context, m *machine.Machine, p *policy.Policy, work Work, cmd Command) (sandbox.Exit, error) {
-	u, err := openUnrecorded(ctx, m, p, work, cmd.Watch)
+	u, err := openUnrecorded(ctx, m, p, work, cmd)
 	if err != nil {
 		return sandbox.Exit{}, err
 	}

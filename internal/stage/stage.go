@@ -41,6 +41,8 @@ type Options struct {
 	Recorder event.Recorder
 	// Run, if there is one, has the copies of the inputs, and takes the logs and the journal.
 	Run *store.Run
+	// Command is one that will be run besides the contract's.
+	Command []string
 }
 
 // Sandboxes starts the stages of one job. Several may run at once.
@@ -86,6 +88,7 @@ func Open(ctx context.Context, o Options) (*Sandboxes, error) {
 	}
 	b.project = project
 	opts.Programs = project.Interpreters()
+	opts.Needed = func() []string { return policy.NeededPrograms(c, b.snapshot.FS(), o.Command) }
 	if b.policy.Agent != nil {
 		opts.Programs = append(opts.Programs, b.policy.Agent.Programs()...)
 	}

@@ -22,14 +22,14 @@ type Unrecorded struct {
 
 // OpenUnrecorded admits a policy, pins its revision and sets it up. Watch, if set, sees the events.
 func OpenUnrecorded(ctx context.Context, m *machine.Machine, p *policy.Policy, watch func(event.Event)) (*Unrecorded, error) {
-	return openUnrecorded(ctx, m, p, Work{}, watch)
+	return openUnrecorded(ctx, m, p, Work{}, Command{Watch: watch})
 }
 
 // openUnrecorded takes the work's revision in place of the policy's, if it has one.
-func openUnrecorded(ctx context.Context, m *machine.Machine, p *policy.Policy, work Work, watch func(event.Event)) (*Unrecorded, error) {
-	u := &Unrecorded{Options: Options{Policy: p, Secrets: NewSecrets(m, p), Recorder: event.Discard}}
-	if watch != nil {
-		u.Recorder = event.RecorderFunc(func(e event.Event) error { watch(e); return nil })
+func openUnrecorded(ctx context.Context, m *machine.Machine, p *policy.Policy, work Work, cmd Command) (*Unrecorded, error) {
+	u := &Unrecorded{Options: Options{Policy: p, Secrets: NewSecrets(m, p), Recorder: event.Discard, Command: cmd.Args}}
+	if cmd.Watch != nil {
+		u.Recorder = event.RecorderFunc(func(e event.Event) error { cmd.Watch(e); return nil })
 	}
 	if err := u.open(ctx, work); err != nil {
 		u.Close()

@@ -154,6 +154,28 @@ func TestLayouts(t *testing.T) {
 			home/conda/bin/x = #!/bin/sh
 			home/conda/conda-meta/state = {"env_vars": {"WHERE": "SECRET"}}
 			home/conda/etc/conda/activate.d/env_vars.sh = export DB_PASS=SECRET`},
+		"plain words in scripts that nothing needs": {"%/home/bin:%/home/.local/bin:%/home/dotfiles/bin", "", `
+			home/bin/tool = #!/bin/sh\n# Unlike db, this is harmless.\nsecond
+			home/.local/bin/second = #!/usr/bin/env third
+			home/.local/bin/third -> ../../src/x/bin/third.sh
+			home/src/x/bin/third.sh = ` + ok + `
+			home/src/x/bin/release = #!/bin/sh\nupload SECRET
+			home/bin/db = #!/bin/sh\nexec ~/.db/bin/connect me SECRET "$@"
+			home/.db/bin/connect = #!/bin/sh\necho SECRET
+			home/bin/share/hosts = SECRET
+			home/.local/bin/vpn -> ../../private/vpn
+			home/private/vpn = #!/bin/sh\necho SECRET
+			home/.local/lib/vpn/login = SECRET
+			home/.local/lib/tomorrow/notes = SECRET
+			home/.local/lib/toolate = #!/bin/sh\necho SECRET
+			home/dotfiles/bin/mail = #!/bin/sh\necho SECRET
+			home/dotfiles/share/mail = SECRET`},
+		"scripts that installers wrote, started by a program": {"%/home/.local/bin:%/home/.local/share/pnpm:%/home/.x/shims:%/tools", "", `
+			tools/tool = #!/bin/sh\ntest -x ~/.local/bin/from-pip && from-pnpm && shim
+			home/.local/bin/from-pip = #!/usr/bin/python3\n# -*- coding: utf-8 -*-\nimport re\nimport sys\nfrom a.b import main\nif __name__ == '__main__':\n    sys.argv[0] = re.sub(r'x', '', sys.argv[0])\n    sys.exit(main())
+			home/.local/bin/edited = #!/usr/bin/python3\nimport sys\nfrom a.b import main\nif __name__ == '__main__':\n    sys.exit(main("SECRET"))
+			home/.local/share/pnpm/from-pnpm = #!/bin/sh
+			home/.x/shims/shim = ` + ok},
 		"many programs": {"%/home/bin", "", `
 			home/bin/tool = ` + ok + `
 			home/bin/list = SECRET
@@ -167,7 +189,7 @@ func TestLayouts(t *testing.T) {
 			}
 			toolchaintest.Lay(t, root, c.layout)
 			environ := strings.Fields(strings.ReplaceAll("HOME=%/home PATH="+c.path+":/usr/bin:/bin "+c.env, "%", root))
-			set, err := Find(Options{Ecosystems: all.Ecosystems(), Environ: environ, Repo: root + "/home/work/repo"})
+			set, err := Find(Options{Ecosystems: all.Ecosystems(), Environ: environ, Repo: root + "/home/work/repo", Needed: func() []string { return []string{"tool"} }})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -185,7 +207,7 @@ func TestLayouts(t *testing.T) {
 
 func manyPrograms() (layout string) {
 	for i := range maxPicked {
-		layout += "\nhome/bin/p" + strings.Repeat("x", i) + " = #!/bin/sh"
+		layout += "\nhome/bin/p" + strings.Repeat("x", i) + " = #!/bin/sh\x00, and so no script"
 	}
 	return layout
 }

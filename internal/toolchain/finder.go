@@ -33,10 +33,17 @@ type finder struct {
 	// libraryQueue holds the personal libraries that were met, and private the personal files that were kept out.
 	libraryQueue []string
 	private      map[string]bool
+	// needed holds the names of the personal scripts that may be shown, and unneeded the paths of the others.
+	needed, unneeded map[string]bool
+	// managers says of each folder that was asked about whether it is a manager's.
+	managers map[string]bool
 }
 
 func newFinder(u ecosystem.Caller, o Options) *finder {
-	return &finder{view: newView(u, o.Repo, o.Forbidden), ecosystems: o.Ecosystems, done: map[[2]string]bool{}, added: map[string]string{}, private: map[string]bool{}}
+	return &finder{
+		view: newView(u, o.Repo, o.Forbidden), ecosystems: o.Ecosystems, done: map[[2]string]bool{}, added: map[string]string{},
+		private: map[string]bool{}, needed: map[string]bool{}, unneeded: map[string]bool{}, managers: map[string]bool{},
+	}
 }
 
 func (f *finder) run(programs []string) {
@@ -44,6 +51,12 @@ func (f *finder) run(programs []string) {
 		if e.Tools.Prepare != nil {
 			e.Tools.Prepare(f.forEcosystems())
 		}
+		for _, m := range e.Tools.Managers {
+			f.need(m.Command) // Its shims start it.
+		}
+	}
+	for _, program := range programs {
+		f.need(filepath.Base(program))
 	}
 	for _, dir := range filepath.SplitList(f.Env["PATH"]) {
 		if real, ok := f.reach(dir); ok && hostpath.IsDir(real) {
@@ -104,6 +117,7 @@ func (f *finder) showCommands(dir string) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		switch {
+		case f.leavesOut(path):
 		case entry.Type()&fs.ModeSymlink != 0:
 			f.showProgram(path)
 		// The distribution's own programs need only the system folders.
@@ -122,16 +136,25 @@ func (f *finder) showCommands(dir string) {
 		return
 	}
 	mentioned.follow(dir, entries)
+	// What lies around personal scripts is theirs, and stays out with them.
+	isUnused := f.hasOnlyUnneeded(dir, entries)
+	isOwnBin := isBin && hostpath.Under(parent, f.realHome) && f.isCrowded(parent)
 	f.pick(dir, func(path string, info fs.FileInfo) bool {
 		name := info.Name()
-		if f.isCrowded(dir) {
-			return info.Mode()&fs.ModeSymlink != 0 && hostpath.IsExecutable(path) || info.Mode().IsRegular() && hostpath.IsExecutable(path)
+		switch {
+		case isUnused || f.unneeded[path]:
+			return false
+		case f.isCrowded(dir):
+			return hostpath.IsExecutable(path)
+		case mentioned.has(name):
+			f.needWhatItNames(path)
+			return true
 		}
-		isPartOfTool := info.IsDir() && f.isToolFolder(name)
+		isPartOfTool := info.IsDir() && f.isToolFolder(name) && (!isOwnBin || mentioned.names(name))
 		isLibrary := info.Mode().IsRegular() && f.layout.IsCode(name) && !f.layout.IsScript(name)
-		return isPartOfTool || isLibrary || hostpath.IsExecutable(path) || mentioned.has(name)
+		return isPartOfTool || isLibrary || hostpath.IsExecutable(path)
 	})
-	if isBin {
+	if isBin && (isOwnBin || !isUnused) {
 		f.showPrefix(parent, mentioned)
 	}
 }
@@ -155,6 +178,9 @@ func (f *finder) showRunnable(real string) {
 	if f.isScriptWithSecret(real) {
 		f.withhold(real)
 		return
+	}
+	if f.isPersonalScript(real) {
+		f.need(filepath.Base(real)) // Something that is shown leads to it.
 	}
 	mentioned := f.newMentions()
 	f.inspect(real, mentioned, true)

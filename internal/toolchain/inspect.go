@@ -51,6 +51,16 @@ func (m mentions) has(name string) bool {
 	return false
 }
 
+// names reports whether any script has the name in a path.
+func (m mentions) names(name string) bool {
+	for script := range m.scripts {
+		if strings.Contains(script, "/"+name) {
+			return true
+		}
+	}
+	return false
+}
+
 // loads reports whether a script has a line that imports or sources a file of code.
 func loads(script, name string) bool {
 	module := strings.TrimSuffix(name, filepath.Ext(name))
@@ -80,6 +90,7 @@ func (f *finder) inspect(path string, mentioned mentions, watch bool) {
 	if watch {
 		f.watch(path)
 	}
+	f.needWhatItNames(path)
 	switch start := hostpath.Head(path, 4); {
 	case bytes.HasPrefix(start, []byte(elfMagic)):
 		f.showLibraries(path)
@@ -87,6 +98,7 @@ func (f *finder) inspect(path string, mentioned mentions, watch bool) {
 		text := string(hostpath.Head(path, maxScript+1))
 		first, body, _ := strings.Cut(text[2:], "\n")
 		for _, word := range strings.Fields(first) {
+			f.need(word) // It may be for env to find.
 			f.showProgram(word)
 		}
 		if len(text) > maxScript {

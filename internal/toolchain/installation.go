@@ -25,7 +25,9 @@ func (f *finder) search(dir string, depth int) {
 		switch {
 		case err != nil:
 		case entry.Type()&fs.ModeSymlink != 0 && isBin:
-			f.showProgram(path)
+			if f.isInstalled(path) || !f.leavesOut(path) {
+				f.showProgram(path)
+			}
 		case entry.Type()&fs.ModeSymlink != 0 && holdsReleases:
 			f.showFolder(path)
 		case f.layout.IsCredential(path, info) && (!isLibrary || !entry.IsDir()):

@@ -15,8 +15,8 @@ import (
 const (
 	// maxPersonal is how many entries of a personal folder are read and watched. A larger one was installed, and is judged by names alone.
 	maxPersonal = 400
-	// sharedStart is how many letters tie a folder to a program, as lib/erlang to erl.
-	sharedStart = 3
+	// shortestName is how many letters it takes to tie a folder to a program, as lib/erlang to erl.
+	shortestName = 3
 )
 
 // isPersonalLibrary reports whether a folder is the lib of the home folder itself, or of ~/.local.
@@ -35,7 +35,8 @@ func (f *finder) showPersonalLibraries() {
 		dir := f.libraryQueue[i]
 		f.pick(dir, func(path string, info fs.FileInfo) bool {
 			if !hostpath.IsDir(path) {
-				return f.layout.IsCode(path) && !f.layout.IsScript(path) || hostpath.IsExecutable(path) || f.belongsToTool(path)
+				isBuilt := f.layout.IsCode(path) && !f.layout.IsScript(path)
+				return isBuilt || f.belongsToTool(path) || hostpath.IsExecutable(path) && !f.leavesOut(path)
 			}
 			return filepath.Base(dir) == "include" || runtimeFolder.MatchString(info.Name()) || f.belongsToTool(path)
 		})
@@ -53,10 +54,18 @@ func (f *finder) belongsToTool(path string) bool {
 			return true
 		}
 	}
-	start := strings.TrimPrefix(name, "lib")
-	start = start[:min(len(start), sharedStart)]
-	programs, _ := os.ReadDir(filepath.Join(path, "../../bin"))
-	return hostpath.IsDir(path) && slices.ContainsFunc(programs, func(program os.DirEntry) bool { return strings.HasPrefix(program.Name(), start) })
+	bin := filepath.Join(path, "../../bin")
+	programs, _ := os.ReadDir(bin)
+	return hostpath.IsDir(path) && slices.ContainsFunc(programs, func(program os.DirEntry) bool {
+		return !f.unneeded[filepath.Join(bin, program.Name())] && areNamedAlike(strings.TrimPrefix(name, "lib"), program.Name())
+	})
+}
+
+// areNamedAlike reports whether one name starts with the other, versions aside.
+func areNamedAlike(a, b string) bool {
+	a, b = strings.TrimRight(a, "0123456789.-_"), strings.TrimRight(b, "0123456789.-_")
+	shared := min(len(a), len(b))
+	return a == b || shared >= shortestName && a[:shared] == b[:shared]
 }
 
 // isPersonal reports whether a folder lies in a personal library, or beside hand-written programs.

@@ -9,10 +9,9 @@
 // that its owner fills by hand, and is shown only as far as some tool needs it. A crowded folder, such
 // as the home folder, holds much besides tools, and only single entries of it are shown.
 //
-// Nothing here shows the home folder, the checkout or the user's own caches. A
-// credential beside a tool, or in a personal script, is known by its name or by
-// what it holds; one that is buried deep in an installation, or compiled into a
-// program, is not found.
+// Nothing here shows the home folder, the checkout or the user's own caches. A personal script is shown only
+// if something needs it. Among what is shown, a credential is known by its name or by what it holds; one that
+// is buried deep in an installation, or compiled into a program, is not found.
 package toolchain
 
 import (
@@ -31,7 +30,7 @@ import (
 )
 
 // cacheVersion is that of what Find and Hosts remember.
-const cacheVersion = 3
+const cacheVersion = 4
 
 // Options say whose tools to find.
 type Options struct {
@@ -42,6 +41,8 @@ type Options struct {
 	Repo string
 	// Programs, and whole installations, must be runnable besides those on PATH. They come from the caller, never from a repository.
 	Programs []string
+	// Needed names the programs that the job will look for on PATH. It is asked only if the caller has personal scripts, and may be nil.
+	Needed func() []string
 	// Forbidden paths are never mounted, nor is a folder that holds one.
 	Forbidden []string
 	// Cache may be empty, and then nothing is remembered.
@@ -60,7 +61,9 @@ type found struct {
 	Digest string
 	// Private lists the personal files that were kept out.
 	Private []string
-	Stamps  map[string]hostpath.Stamp
+	// Unneeded names the scripts among them that would be shown if they were needed.
+	Unneeded []string
+	Stamps   map[string]hostpath.Stamp
 }
 
 // Find looks at every folder on PATH and at all that its programs lead to.
@@ -70,22 +73,36 @@ func Find(o Options) (*Set, error) {
 	if !filepath.IsAbs(u.Home) {
 		return nil, errors.New("HOME is not set to an absolute path")
 	}
-	entry := cache.Toolchains.Path(o.Cache, cacheVersion, digest.Key(o.Ecosystems.Relevant(u.Env), o.Repo, o.Programs, o.Forbidden))
+	set := findFor(u, o, nil)
+	if len(set.found.Unneeded) == 0 || o.Needed == nil {
+		return set, nil
+	}
+	// Only the names that make a difference are remembered, so that most commands share one result.
+	wanted := o.Needed()
+	needed := slices.DeleteFunc(slices.Clone(set.found.Unneeded), func(name string) bool { return !slices.Contains(wanted, name) })
+	if len(needed) == 0 {
+		return set, nil
+	}
+	return findFor(u, o, needed), nil
+}
+
+func findFor(u ecosystem.Caller, o Options, needed []string) *Set {
+	entry := cache.Toolchains.Path(o.Cache, cacheVersion, digest.Key(o.Ecosystems.Relevant(u.Env), o.Repo, o.Programs, o.Forbidden, needed))
 	set, _, _ := finding.Do(entry, func() (any, error) {
 		var f found
 		if o.Cache != "" && cache.Load(entry, &f) && f.Digest != "" && hostpath.Unchanged(f.Stamps) {
 			return &Set{f}, nil
 		}
-		s := newFinder(u, o)
-		s.run(o.Programs)
-		f = found{Mounts: s.mounts(), Env: s.variables(), Private: slices.Sorted(maps.Keys(s.private)), Stamps: s.stamps()}
+		s := search(u, o, needed)
+		maps.Copy(s.private, s.unneeded)
+		f = found{Mounts: s.mounts(), Env: s.variables(), Private: slices.Sorted(maps.Keys(s.private)), Unneeded: s.unneededNames(), Stamps: s.stamps()}
 		f.Digest = digest.Key(f.Mounts, f.Env, s.shownStamps())
 		if o.Cache != "" && settled(f.Stamps) {
 			cache.Save(entry, f)
 		}
 		return &Set{f}, nil
 	})
-	return set.(*Set), nil
+	return set.(*Set)
 }
 
 // finding has the jobs of a batch share one search.
@@ -106,7 +123,7 @@ func (s *Set) Shown(home string) (paths []string) {
 	return paths
 }
 
-// Withheld lists the personal files among the tools that were kept out: dotfiles, and scripts with a credential in them.
+// Withheld lists the personal files among the tools that were kept out: dotfiles, and scripts that are not needed or hold a credential.
 func (s *Set) Withheld() []string { return slices.Clone(s.found.Private) }
 
 // Env has HOME, PATH and the caller's variables that tools need, with no credentials.

@@ -13,6 +13,7 @@ import (
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/safetext"
 	"github.com/runwarrant/runwarrant/internal/secretfile"
+	"github.com/runwarrant/runwarrant/internal/textmatch"
 )
 
 var (
@@ -53,8 +54,16 @@ func tools() ecosystem.Tools {
 			f.Settings(".config/pip/pip.conf", text, pipFiles(f.Caller)...)
 			f.ShowCertificates(settings["cert"])
 		},
-		Meet: meetInEnvironment,
+		Meet: meetInEnvironment, Installed: isEntryPoint,
 	}
+}
+
+// entryPoint matches the whole of a script that pip or uv writes for a package's command. It has no room for anything else.
+var entryPoint = textmatch.Pattern(`\A#!\S+\n(?:# -\*- coding: utf-8 -\*-\n)?(?:import re\n)?import sys\nfrom [\w.]+ import \w+\n+` +
+	`if __name__ == ['"]__main__['"]:\n(?: +(?:(?:el)?if )?sys\.argv\[0\].*\n)* +sys\.exit\([\w.]+\(\)\)\n*\z`)
+
+func isEntryPoint(script string) bool {
+	return entryPoint().Match(hostpath.Head(script, 4<<10))
 }
 
 // meetInEnvironment keeps out the variables that people add to an environment, and shows the Python that it was made from.

@@ -73,6 +73,7 @@ func (p *programs) name(program string) string {
 
 // command takes note of one command. It knows the shell, make and the system's tools, and asks the ecosystems about the rest.
 func (s *Survey) command(at place) {
+	s.noteStart(at.words)
 	c := s.commandAt(at)
 	program, args := at.words[0], at.words[1:]
 	c.Name = s.programs.name(program)

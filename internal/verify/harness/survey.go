@@ -45,6 +45,8 @@ type Survey struct {
 	namedScripts map[string]bool
 	anyScript    bool
 	followed     map[string]bool
+	// started holds the names of the programs that it runs, the product's scripts included.
+	started map[string]bool
 	// starts counts the test runners found so far, conditional ones too.
 	starts int
 }
@@ -69,6 +71,7 @@ func Read(files fs.FS, line string, services []string, knows Knowledge) *Survey 
 	s := &Survey{
 		files: files, knows: knows, set: knows.Ecosystems, programs: knownPrograms(knows.Ecosystems),
 		configs: map[string]bool{}, makefiles: map[string]bool{}, namedScripts: map[string]bool{}, followed: map[string]bool{},
+		started: map[string]bool{},
 	}
 	for _, service := range services {
 		s.shell(service, place{dir: ".", service: true, call: call{observed: true, conditional: true}})
@@ -108,6 +111,7 @@ func (s *Survey) shell(text string, at place) {
 	outer := at.call
 	for _, c := range reader.calls {
 		at.call = call{words: s.programs.unwrap(c.words), observed: c.observed || outer.observed, conditional: c.conditional || outer.conditional, masked: c.masked || outer.masked}
+		s.noteStart(c.words)
 		if !outer.observed {
 			at.later = c.later
 		}
@@ -135,6 +139,7 @@ func (s *Survey) script(word string, at place, isShell, sourced bool) {
 	}
 	text := ecosystem.ReadText(s.files, file)
 	line, _, _ := strings.Cut(text, "\n")
+	s.noteInterpreter(line)
 	if strings.HasPrefix(line, "#!") {
 		isShell = isShell || slices.ContainsFunc(strings.Fields(line), func(word string) bool { return ecosystem.OneOf(path.Base(word), shells) })
 	} else {
@@ -202,6 +207,7 @@ func (s *Survey) startsRunner(text string, at place) bool {
 	for key := range s.followed {
 		probe.followed[key] = strings.HasPrefix(key, "probe")
 	}
+	probe.started = s.started
 	probe.shell(text, at)
 	return probe.starts > 0
 }
