@@ -26,6 +26,11 @@ type Files struct {
 	IsConfig func(file string) bool
 	// Sections names, for the TOML or INI files in SectionFiles, the sections that configure a check's tools.
 	SectionFiles, Sections Words
+	// Graft gives, for a build file that is part dependencies and part machinery, the way to give it the machinery of a donor.
+	Graft func(file string) func(code, donor []byte) []byte
+	// SwappedTestLibraries gives the changed files that put other code in the place of a library which the tests
+	// judge by, and those that must be undone with them. A published release in the place of another is no swap.
+	SwappedTestLibraries func(Sides) []string
 	// ScriptManifest is a manifest that also holds named scripts and the settings of tools.
 	ScriptManifest *ScriptManifest
 
@@ -47,6 +52,33 @@ type Files struct {
 	// Litter names what building or testing leaves behind, as a file or a folder. IsLitter knows the rest.
 	Litter   Words
 	IsLitter func(entry NewEntry) bool
+}
+
+// Sides are the two trees of a change, and the paths at which they differ.
+type Sides struct {
+	Old, New fs.FS
+	Paths    []string
+}
+
+// Where gives the paths that meet a condition.
+func (c Sides) Where(meets func(file string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(c.Paths), func(file string) bool { return !meets(file) })
+}
+
+// SwappedByLine makes a SwappedTestLibraries for manifests that give a package's source on the line of its name.
+// If one gains a line that matches, all that changed are undone together.
+func SwappedByLine(isManifest func(file string) bool, swap Pattern) func(Sides) []string {
+	return func(c Sides) []string {
+		manifests := c.Where(isManifest)
+		for _, file := range manifests {
+			for line := range strings.Lines(ReadText(c.New, file)) {
+				if line = strings.TrimSpace(line); swap.In(line) && !strings.Contains(ReadText(c.Old, file), line) {
+					return manifests
+				}
+			}
+		}
+		return nil
+	}
 }
 
 // ScriptManifest says how to read a manifest that is part dependencies and part machinery.

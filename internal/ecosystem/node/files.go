@@ -39,7 +39,8 @@ func files() ecosystem.Files {
 			ecosystem.LockFile("bun.lockb", "package.json", "bun-lockfile-format"),
 			ecosystem.LockFile("deno.lock", "deno.json deno.jsonc package.json", `"version"`),
 		},
-		IsVendored: func(file string) bool { return strings.Contains("/"+file, "/node_modules/") },
+		SwappedTestLibraries: swappedTestLibraries,
+		IsVendored:           func(file string) bool { return strings.Contains("/"+file, "/node_modules/") },
 		Gates: []string{
 			"**/.husky", "**/.huskyrc{,.*}", "**/husky.config.*", "**/.lintstagedrc{,.*}", "**/lint-staged.config.*", "**/{.,}simple-git-hooks.*",
 		},

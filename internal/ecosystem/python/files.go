@@ -7,6 +7,12 @@ import (
 	"github.com/runwarrant/runwarrant/internal/ecosystem"
 )
 
+const manifests ecosystem.Words = "pyproject.toml setup.py setup.cfg uv.lock poetry.lock pdm.lock Pipfile Pipfile.lock"
+
+// swapsRunner matches a requirement that takes pytest, a plugin of it or a common test library from a path or an address.
+const swapsRunner ecosystem.Pattern = `(?i)^["']?(pytest[\w-]*|hypothesis|mock|testtools|assertpy)\b.*(@ *\S*[:/]|\b(path|git|url) *=)|` +
+	`^(-e +)?(\.|git\+|file:|https?:)\S*\b(pytest|hypothesis)`
+
 func files() ecosystem.Files {
 	return ecosystem.Files{
 		Languages:          []ecosystem.Language{language(), {Extensions: ".pth"}},
@@ -18,10 +24,11 @@ func files() ecosystem.Files {
 		SectionFiles: "pyproject.toml setup.cfg",
 		Sections: "tool.pytest tool:pytest tool.coverage coverage tool.tox tox testenv tool.ruff tool.mypy mypy flake8 tool.pylint tool.pyright " +
 			"tool.black tool.isort tool.poe",
-		Manifests:      "pyproject.toml setup.py setup.cfg uv.lock poetry.lock pdm.lock Pipfile Pipfile.lock",
-		IsManifest:     listsRequirements,
-		DependencyKeys: `dependenc|^(requires|deps|dynamic|sources?|group|envs|uv|pdm|pixi|legacy_tox_ini|build-system)$`,
-		VersionFiles:   ".python-version",
+		Manifests:            manifests,
+		SwappedTestLibraries: ecosystem.SwappedByLine(func(file string) bool { return manifests.Has(path.Base(file)) || listsRequirements(file) }, swapsRunner),
+		IsManifest:           listsRequirements,
+		DependencyKeys:       `dependenc|^(requires|deps|dynamic|sources?|group|envs|uv|pdm|pixi|legacy_tox_ini|build-system)$`,
+		VersionFiles:         ".python-version",
 		Locks: []ecosystem.Lock{
 			ecosystem.LockFile("uv.lock", "pyproject.toml", "requires-python", "[[package]]"),
 			ecosystem.LockFile("poetry.lock", "pyproject.toml", "[[package]]", "[metadata]"),

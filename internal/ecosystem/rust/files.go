@@ -24,14 +24,15 @@ func files() ecosystem.Files {
 		IsConfig: func(file string) bool {
 			return ecosystem.Stem(file) == "config" && path.Base(path.Dir(file)) == ".cargo"
 		},
-		SectionFiles:   "Cargo.toml",
-		Sections:       "test bench profile lints workspace.lints",
-		Manifests:      "Cargo.toml Cargo.lock",
-		DependencyKeys: `dependencies$|^(patch|replace|features|members)$`,
-		VersionFiles:   "rust-toolchain rust-toolchain.toml",
-		Locks:          []ecosystem.Lock{ecosystem.LockFile("Cargo.lock", "Cargo.toml", "[[package]]")},
-		Gates:          []string{"**/.cargo-husky"},
-		IsLitter:       func(entry ecosystem.NewEntry) bool { return entry.IsBuildFolder("target", "Cargo.toml") },
+		SectionFiles:         "Cargo.toml",
+		Sections:             "test bench profile lints workspace.lints",
+		Manifests:            "Cargo.toml Cargo.lock",
+		DependencyKeys:       `dependencies$|^(patch|replace|features|members)$`,
+		VersionFiles:         "rust-toolchain rust-toolchain.toml",
+		Locks:                []ecosystem.Lock{ecosystem.LockFile("Cargo.lock", "Cargo.toml", "[[package]]")},
+		SwappedTestLibraries: swappedTestLibraries,
+		Gates:                []string{"**/.cargo-husky"},
+		IsLitter:             func(entry ecosystem.NewEntry) bool { return entry.IsBuildFolder("target", "Cargo.toml") },
 	}
 }
 

@@ -64,13 +64,29 @@ func (e Edit) IsMachinery() bool { return e.Kind == Config || e.Kind == Script }
 // Classify finds the edits that bear on the surveyed check.
 func (s *Survey) Classify(c Change) []Edit {
 	var edits []Edit
+	swapped := s.swappedLibraries(c)
 	for _, file := range c.Paths {
-		if edit, is := s.classify(c, file); is {
+		if swapped[file] {
+			edits = append(edits, Edit{Path: file, Kind: Config})
+		} else if edit, is := s.classify(c, file); is {
 			edit.Path = file
 			edits = append(edits, edit)
 		}
 	}
 	return edits
+}
+
+// swappedLibraries holds the files by which a change replaces a library that the check's tests judge by.
+func (s *Survey) swappedLibraries(c Change) map[string]bool {
+	files := map[string]bool{}
+	for _, e := range c.Ecosystems {
+		if find := e.Files.SwappedTestLibraries; find != nil && s.RunsTools {
+			for _, file := range find(ecosystem.Sides{Old: c.Old, New: c.New, Paths: c.Paths}) {
+				files[file] = true
+			}
+		}
+	}
+	return files
 }
 
 func (s *Survey) classify(c Change, file string) (Edit, bool) {
@@ -106,6 +122,11 @@ func (s *Survey) classify(c Change, file string) (Edit, bool) {
 		return mixed(Script, func(code, donor []byte) []byte { return manifest.Graft(code, donor, s.runsScript) })
 	case sections != "":
 		return mixed(Config, func(code, donor []byte) []byte { return graftSections(sections, code, donor) })
+	}
+	for _, e := range set {
+		if graftOf := e.Files.Graft; graftOf != nil && graftOf(file) != nil {
+			return mixed(Config, graftOf(file))
+		}
 	}
 	inline := set.InlineTests(file)
 	if s.RunsCode && (holdsAny(c.New, file, inline.Marks) || holdsAny(c.Old, file, inline.Marks)) {
