@@ -195,11 +195,23 @@ func (db *Database) Write(kind string, content []byte) (string, error) {
 	return db.WriteFrom(kind, int64(len(content)), bytes.NewReader(content))
 }
 
-// squeezers are reused because each takes over a megabyte.
-var squeezers = sync.Pool{New: func() any {
-	squeezer, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed)
-	return squeezer
-}}
+// idleSqueezers are reused because each takes over a megabyte. A sync.Pool would make one for each processor.
+var idleSqueezers = make(chan *zlib.Writer, 4)
+
+// takeSqueezer gives a compressor, which the caller must Reset.
+func takeSqueezer() (squeezer *zlib.Writer, giveBack func()) {
+	select {
+	case squeezer = <-idleSqueezers:
+	default:
+		squeezer, _ = zlib.NewWriterLevel(nil, zlib.BestSpeed) // The level is valid.
+	}
+	return squeezer, func() {
+		select {
+		case idleSqueezers <- squeezer:
+		default:
+		}
+	}
+}
 
 // WriteFrom is Write for content that need not fit in memory.
 func (db *Database) WriteFrom(kind string, size int64, content io.Reader) (string, error) {
@@ -207,8 +219,8 @@ func (db *Database) WriteFrom(kind string, size int64, content io.Reader) (strin
 	if err != nil {
 		return "", err
 	}
-	squeezer := squeezers.Get().(*zlib.Writer)
-	defer squeezers.Put(squeezer)
+	squeezer, giveBack := takeSqueezer()
+	defer giveBack()
 	out := bufio.NewWriter(file)
 	squeezer.Reset(out)
 	sum := db.Hash()

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/zlib"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -34,8 +33,8 @@ func (db *Database) WritePack(w io.Writer, objects []PackObject) error {
 	sum := db.Hash()
 	out := bufio.NewWriter(io.MultiWriter(w, sum))
 	_, _ = out.Write(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(objects)))) // Flush reports errors.
-	squeezer := squeezers.Get().(*zlib.Writer)
-	defer squeezers.Put(squeezer)
+	squeezer, giveBack := takeSqueezer()
+	defer giveBack()
 	chunk := make([]byte, 32<<10)
 	write := func(object PackObject, size int64, content io.Reader) error {
 		header := []byte{object.Kind<<4 | byte(size&0x0f)}
