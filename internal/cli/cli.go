@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/runwarrant/runwarrant/internal/cli/early"
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/interrupt"
 	"github.com/runwarrant/runwarrant/internal/job"
@@ -55,6 +56,7 @@ func Main() {
 }
 
 func execute() (status int) {
+	defer early.Discard()
 	ctx := interrupt.Context(job.Interrupted, func() {
 		// Beside the exit, since standard error may be what the command is stuck on.
 		go fmt.Fprintln(os.Stderr, "\nrunwarrant: interrupted")

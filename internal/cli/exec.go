@@ -40,7 +40,6 @@ Exits as the command did, or 125 if it could not be run.`,
   runwarrant exec -f review.yaml -- bash
   runwarrant exec --run last`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			defer sandbox.Prepare()() // The sandbox starts while the rest is worked out.
 			command := stage.Command{File: file, Args: args, Stdout: os.Stdout, Stderr: os.Stderr}
 			if !sandbox.InBackground(os.Stdin) {
 				command.Stdin = os.Stdin

@@ -95,6 +95,16 @@ func TestTheMainProgramLeavesTheFleetsLibrariesOut(t *testing.T) {
 	}
 }
 
+// Go sets a package up after all that it imports. Any of these would put exec's launch behind most of the program.
+func TestTheEarlyPackageStaysLight(t *testing.T) {
+	for _, pkg := range goList(t, "-deps", "../cli/early") {
+		isLibrary := strings.Contains(pkg, ".") && !strings.HasPrefix(pkg, module)
+		if isLibrary || pkg == "strings" || pkg == "reflect" {
+			t.Errorf("cli/early depends on %s", pkg)
+		}
+	}
+}
+
 // isCredentialChain reports whether a package is one of those that runwarrant-cloud is there to hold.
 func isCredentialChain(pkg string) bool {
 	return strings.HasPrefix(pkg, "github.com/aws/aws-sdk-go-v2/service/") || strings.HasPrefix(pkg, "github.com/Azure/")

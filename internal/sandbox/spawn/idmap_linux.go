@@ -36,12 +36,22 @@ const placeholderName = "runwarrant-userns"
 
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == placeholderName {
-		os.Exit(0) // Mostly it is killed before it gets here.
+		os.Exit(0) // It gets here only if it could not be held, and is not killed first.
 	}
 }
 
+// startPlaceholder starts it as a traced child if isHeld, which stops before its first instruction.
+func startPlaceholder(isHeld bool) (pid int, err error) {
+	attr := &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Cloneflags: newUser, Ptrace: isHeld}}
+	return syscall.ForkExec(selfPath, []string{placeholderName}, attr)
+}
+
 func newMapping(owner [2]int) (int, error) {
-	pid, err := syscall.ForkExec(selfPath, []string{placeholderName}, &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Cloneflags: newUser}})
+	// Left to run, it would take a core from the launch to start the whole program for nothing.
+	pid, err := startPlaceholder(true)
+	if err != nil { // The machine forbids tracing, or a debugger already does it.
+		pid, err = startPlaceholder(false)
+	}
 	if err != nil {
 		return -1, err
 	}
