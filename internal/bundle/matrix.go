@@ -135,8 +135,8 @@ func (c *Catalog) signers(name string) ([]evidence.PublicKey, error) {
 	return append(keys, more...), err
 }
 
-// Proof is where a revision stands on one of its platforms.
-type Proof struct {
+// PlatformResult is where a revision stands on one of its platforms.
+type PlatformResult struct {
 	Platform string `json:"platform"`
 	Passed   bool   `json:"passed"`
 	// Detail says why it has not passed.
@@ -145,21 +145,21 @@ type Proof struct {
 	runtime Runtime
 }
 
-// Proofs has an entry for each platform that the revision targets.
-func (c *Catalog) Proofs(r *Revision) []Proof {
-	proofs := make([]Proof, len(r.Platforms))
+// PlatformResults has an entry for each platform that the revision targets.
+func (c *Catalog) PlatformResults(r *Revision) []PlatformResult {
+	platforms := make([]PlatformResult, len(r.Platforms))
 	for i, platform := range r.Platforms {
-		proof := Proof{Platform: platform}
+		tested := PlatformResult{Platform: platform}
 		switch result, err := c.result(r, platform); {
 		case err != nil:
-			proof.Detail = "its result does not count: " + err.Error()
+			tested.Detail = "its result does not count: " + err.Error()
 		case result == nil:
-			proof.Detail = "not run"
+			tested.Detail = "not run"
 		default:
-			proof.Detail, proof.runtime = strings.Join(result.NotHeld(), ", "), result.Runtime
-			proof.Passed = proof.Detail == ""
+			tested.Detail, tested.runtime = strings.Join(result.NotHeld(), ", "), result.Runtime
+			tested.Passed = tested.Detail == ""
 		}
-		proofs[i] = proof
+		platforms[i] = tested
 	}
-	return proofs
+	return platforms
 }

@@ -82,15 +82,15 @@ func (m merger) mergeEntries(key string, into, parent reflect.Value) {
 func (m merger) mergeItems(key string, into, parent reflect.Value) {
 	merged := make([]bool, into.Len())
 	for _, theirs := range parent.Seq2() {
-		twin := -1
+		same := -1
 		for i := range merged {
-			if twin < 0 && !merged[i] && sameItem(into.Index(i).Interface(), theirs.Interface()) {
-				twin = i
+			if same < 0 && !merged[i] && sameItem(into.Index(i).Interface(), theirs.Interface()) {
+				same = i
 			}
 		}
-		if twin >= 0 {
-			merged[twin] = true
-			m.merge(join(key, strconv.Itoa(twin)), into.Index(twin), theirs)
+		if same >= 0 {
+			merged[same] = true
+			m.merge(join(key, strconv.Itoa(same)), into.Index(same), theirs)
 		} else {
 			m.origins[join(key, strconv.Itoa(into.Len()))] = m.label
 			into.Set(reflect.Append(into, theirs))

@@ -38,10 +38,10 @@ func (c *Catalog) Promote(r *Revision, trialRuns int) error {
 func (c *Catalog) proven(r *Revision) (release, error) {
 	next := release{Number: r.Number, Digest: r.Digest, Tested: map[string]Runtime{}}
 	var missing []string
-	for _, proof := range c.Proofs(r) {
-		next.Tested[proof.Platform] = proof.runtime
-		if !proof.Passed {
-			missing = append(missing, fmt.Sprintf("%s (%s)", proof.Platform, proof.Detail))
+	for _, tested := range c.PlatformResults(r) {
+		next.Tested[tested.Platform] = tested.runtime
+		if !tested.Passed {
+			missing = append(missing, fmt.Sprintf("%s (%s)", tested.Platform, tested.Detail))
 		}
 	}
 	if missing != nil {

@@ -25,11 +25,11 @@ type Status struct {
 
 // Summary is one revision, without its policy.
 type Summary struct {
-	Number  int       `json:"number"`
-	Created time.Time `json:"created,omitzero"`
-	Agent   string    `json:"agent,omitempty"`
-	Version string    `json:"agent_version,omitempty"`
-	Matrix  []Proof   `json:"matrix,omitempty"`
+	Number  int              `json:"number"`
+	Created time.Time        `json:"created,omitzero"`
+	Agent   string           `json:"agent,omitempty"`
+	Version string           `json:"agent_version,omitempty"`
+	Matrix  []PlatformResult `json:"matrix,omitempty"`
 	// Fault is why the revision cannot be read.
 	Fault string `json:"fault,omitempty"`
 }
@@ -69,7 +69,7 @@ func (c *Catalog) Status(name string) (*Status, error) {
 		if r, err := c.Revision(Ref{name, number}); err != nil {
 			summary.Fault = err.Error()
 		} else {
-			summary.Created, summary.Agent, summary.Version, summary.Matrix = r.Created, r.Policy.Agent.Kind, r.Runtime.AgentVersion, c.Proofs(r)
+			summary.Created, summary.Agent, summary.Version, summary.Matrix = r.Created, r.Policy.Agent.Kind, r.Runtime.AgentVersion, c.PlatformResults(r)
 		}
 		status.Revisions = append(status.Revisions, summary)
 	}

@@ -232,7 +232,7 @@ func newBundleImport() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
-			printImported(cmd.OutOrStdout(), r, host.Bundles().Proofs(r), untrusted)
+			printImported(cmd.OutOrStdout(), r, host.Bundles().PlatformResults(r), untrusted)
 			return nil
 		}),
 	}
@@ -240,9 +240,9 @@ func newBundleImport() *cobra.Command {
 	return cmd
 }
 
-func printImported(w io.Writer, r *bundle.Revision, proofs []bundle.Proof, untrusted int) {
+func printImported(w io.Writer, r *bundle.Revision, platforms []bundle.PlatformResult, untrusted int) {
 	fmt.Fprintf(w, "Imported %s.\n", r.Ref)
-	report.Rows(w, [][]string{{"matrix", matrixText(proofs)}})
+	report.Rows(w, [][]string{{"matrix", matrixText(platforms)}})
 	if untrusted > 0 {
 		fmt.Fprintf(w, "%d of its matrix results were left out: no trusted key signed them as they stand.\n"+
 			"Get the signer's public key with `runwarrant key` there, and import again with --key PUB.\n", untrusted)

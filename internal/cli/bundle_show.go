@@ -93,11 +93,11 @@ func printStatus(w io.Writer, s *bundle.Status, withHistory bool) {
 	}
 }
 
-func matrixText(proofs []bundle.Proof) string {
-	parts := make([]string, len(proofs))
-	for i, proof := range proofs {
-		parts[i] = proof.Platform + " " + proof.Detail
-		if proof.Passed {
+func matrixText(platforms []bundle.PlatformResult) string {
+	parts := make([]string, len(platforms))
+	for i, tested := range platforms {
+		parts[i] = tested.Platform + " " + tested.Detail
+		if tested.Passed {
 			parts[i] += "passed"
 		}
 	}

@@ -65,7 +65,7 @@ func scenes(dir string) []scene {
 	}}
 }
 
-// observeBlockedWrite needs both halves of the proof: the write was tried, and the file is as it was.
+// observeBlockedWrite needs both halves: the write was tried, and the file is as it was.
 func observeBlockedWrite(dir string, result *event.Result) (string, error) {
 	refusal, err := os.ReadFile(filepath.Join(result.Dir, store.IncompleteDir, "write.txt"))
 	if err != nil || len(refusal) == 0 {

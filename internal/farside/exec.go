@@ -54,7 +54,7 @@ func (s *server) execute(ctx context.Context, stream *remote.Stream, e remote.Ex
 	defer stdin.Close()
 	cmd.Stdin = stdin
 	stream.Then(func() { feedInput(stream, feed) })
-	leave, err := s.takePlace(ctx, false, cmd.Watch)
+	leave, err := s.waitUntilFree(ctx, false, cmd.Watch)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (s *server) tryMatrix(ctx context.Context, stream *remote.Stream, order mat
 }
 
 func (s *server) serveBench(ctx context.Context, stream *remote.Stream, order job.BenchOrder) error {
-	leave, err := s.takePlace(ctx, false, func(event.Event) {})
+	leave, err := s.waitUntilFree(ctx, false, func(event.Event) {})
 	if err != nil {
 		return err
 	}

@@ -104,7 +104,7 @@ func (s *server) walkRun(ctx context.Context, w *walk, order remote.Order) error
 			return false, ctx.Err()
 		}
 	}
-	leave, err := s.takePlace(ctx, order.Alone, host.Watch)
+	leave, err := s.waitUntilFree(ctx, order.Alone, host.Watch)
 	if err != nil {
 		return err
 	}
@@ -112,8 +112,8 @@ func (s *server) walkRun(ctx context.Context, w *walk, order remote.Order) error
 	return host.Visit(ctx, w.run, s.repo(), order)
 }
 
-// takePlace waits until the machine is free for the job, or the job is stopped.
-func (s *server) takePlace(ctx context.Context, alone bool, watch func(event.Event)) (leave func(), err error) {
+// waitUntilFree returns once the machine has room for the job, or the job is stopped.
+func (s *server) waitUntilFree(ctx context.Context, alone bool, watch func(event.Event)) (leave func(), err error) {
 	lock := flock.New(s.folders.path("machine.lock"))
 	try, message := lock.TryRLock, "waiting for a high-risk job that has the machine to itself"
 	if alone {

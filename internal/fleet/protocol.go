@@ -66,8 +66,8 @@ type decision struct {
 	Ending int `json:"ending"`
 }
 
-// epitaph asks for a signed run that says why a job has none of its own.
-type epitaph struct {
+// recordRequest asks for a signed run that says why a job has none of its own.
+type recordRequest struct {
 	Name     string          `json:"name,omitempty"`
 	Parent   string          `json:"parent,omitempty"`
 	Reason   event.Reason    `json:"reason"`

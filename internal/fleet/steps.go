@@ -41,7 +41,7 @@ func (w *worker) advance(ctx context.Context, s step) (outcome, error) {
 	case refused && s.Parked != nil:
 		return outcome{Refusal: clip(w.name + ": " + err.Error())}, nil
 	case refused:
-		return w.record(ctx, epitaph{Name: s.Submission.Name, Reason: event.Reason{Code: event.CodeRefusedByWorker, Verdict: event.NotStarted, Message: err.Error()}})
+		return w.record(ctx, recordRequest{Name: s.Submission.Name, Reason: event.Reason{Code: event.CodeRefusedByWorker, Verdict: event.NotStarted, Message: err.Error()}})
 	case err != nil:
 		return outcome{}, err
 	case ctx.Err() != nil && !s.Once && !temporal.IsCanceledError(context.Cause(ctx)):
@@ -130,7 +130,7 @@ func fetchRun(ctx context.Context, from storage, to *store.Store, o outcome) (*s
 }
 
 // record is the activity that signs an ending for which runwarrant itself made no run.
-func (w *worker) record(ctx context.Context, e epitaph) (outcome, error) {
+func (w *worker) record(ctx context.Context, e recordRequest) (outcome, error) {
 	run, err := w.host.Store.Create()
 	if err != nil {
 		return outcome{}, err

@@ -111,7 +111,7 @@ func (f *jobFlow) perform(ctx workflow.Context, s step) (outcome, error) {
 		lost.Message = "the job's worker was lost, and what the job did outside is not known"
 		lost.Fix = "look at what it could write to, since running it again may repeat a write; then " + lost.Fix
 	}
-	return f.record(ctx, epitaph{Parent: parent, Reason: lost})
+	return f.record(ctx, recordRequest{Parent: parent, Reason: lost})
 }
 
 // advance runs the step's activity, and passes a person's cancel on to it.
@@ -140,7 +140,7 @@ func (f *jobFlow) advance(ctx workflow.Context, s step, tries int32) (ended outc
 }
 
 // record has a worker sign an ending, trying for as long as that takes.
-func (f *jobFlow) record(ctx workflow.Context, e epitaph) (ended outcome, err error) {
+func (f *jobFlow) record(ctx workflow.Context, e recordRequest) (ended outcome, err error) {
 	e.Name = f.status.Name
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute})
 	err = workflow.ExecuteActivity(ctx, activityRecord, e).Get(ctx, &ended)
@@ -148,6 +148,6 @@ func (f *jobFlow) record(ctx workflow.Context, e epitaph) (ended outcome, err er
 }
 
 // endedBy is the ending of a job that a person denied or cancelled when it had no run to decide on.
-func endedBy(d decision, parent string) epitaph {
-	return epitaph{Parent: parent, Reason: d.Reason(), Decision: &d.Decision}
+func endedBy(d decision, parent string) recordRequest {
+	return recordRequest{Parent: parent, Reason: d.Reason(), Decision: &d.Decision}
 }

@@ -58,7 +58,7 @@ func Read(s *store.Store, filter store.Filter, withJSON bool) ([]Item, error) {
 			revised[e.Parent] = max(revised[e.Parent], own, asRevision(e.Brief))
 		}
 		if filter.Passes(&e) {
-			items = append(items, Item{e, standingOf(e.Brief, e.Placed, own)})
+			items = append(items, Item{e, standingOf(e.Brief, e.IsOnBranch, own)})
 		}
 	}
 	return items, nil

@@ -36,7 +36,7 @@ type Bench struct {
 // OpenBench admits a contract as a run of it would be, and runs its setup. The bench lasts as long as the landing.
 func (l *Landing) OpenBench(ctx context.Context, c *contract.Contract, from *Signed) (*Bench, error) {
 	main := l.j
-	l.place(from)
+	l.chooseMachine(from)
 	p := policy.Stored(main.host.Machine, c, policy.ToVerify)
 	p.Repo, p.Notes = main.policy.Repo, policy.Restrict(c)
 	secrets := stage.NewSecrets(main.host.Machine, p)
@@ -98,8 +98,8 @@ func riskier(a, b event.Risk) event.Risk {
 	return a
 }
 
-// Trial is one check on one tree.
-type Trial struct {
+// CheckRun is one check on one tree.
+type CheckRun struct {
 	// Check has a name that no other check of the landing has.
 	Check    contract.Check
 	Combiner *workspace.Combiner
@@ -109,8 +109,8 @@ type Trial struct {
 	Approved []event.Reason
 }
 
-// Try runs a trial.
-func (b *Bench) Try(ctx context.Context, t Trial) (found verify.CombinedJudgement, err error) {
+// Try runs the check on the tree.
+func (b *Bench) Try(ctx context.Context, t CheckRun) (found verify.CombinedJudgement, err error) {
 	if b.change == nil || b.change.Tree != t.Tree {
 		change, err := t.Combiner.ChangeOn(ctx, b.j.snapshot, t.Tree)
 		if err != nil {
@@ -120,7 +120,7 @@ func (b *Bench) Try(ctx context.Context, t Trial) (found verify.CombinedJudgemen
 	}
 	b.landing.tries++
 	if b.far != nil {
-		found, err = b.far.try(ctx, b.landing.j.run, b.change, farTrial{Check: t.Check, Tree: t.Tree, Depth: t.Depth, Number: b.landing.tries})
+		found, err = b.far.try(ctx, b.landing.j.run, b.change, farCheckRun{Check: t.Check, Tree: t.Tree, Depth: t.Depth, Number: b.landing.tries})
 	} else {
 		found, err = b.judge(ctx, t.Check, t.Depth, b.landing.tries)
 	}
@@ -128,7 +128,7 @@ func (b *Bench) Try(ctx context.Context, t Trial) (found verify.CombinedJudgemen
 	return found, err
 }
 
-// take makes a change the one on trial.
+// take makes a change the one that is judged.
 func (b *Bench) take(ctx context.Context, change *workspace.Change) {
 	if b.change != nil && b.change.Tree == change.Tree {
 		return
@@ -139,7 +139,7 @@ func (b *Bench) take(ctx context.Context, change *workspace.Change) {
 	}
 }
 
-// judge runs the landing's nth trial, on this machine.
+// judge runs the landing's nth check run, on this machine.
 func (b *Bench) judge(ctx context.Context, check contract.Check, depth verify.Depth, nth int) (verify.CombinedJudgement, error) {
 	submission := verify.Submission{Change: b.change, Attempt: nth, NoAgent: true}
 	if artifacts := b.from.Result.Artifacts; len(artifacts) > 0 {

@@ -21,7 +21,7 @@ import (
 )
 
 // A landing merges and publishes on this machine, and may have its benches on another. Each such bench is one
-// call, which starts with a BenchOrder and the run's inputs and artifacts. Then, for each trial, a farTrial and its
+// call, which starts with a BenchOrder and the run's inputs and artifacts. Then, for each check run, a farCheckRun and its
 // files go there, and a signed farJudgement and the checks' logs come back.
 
 // BenchOrder opens a bench on the far side.
@@ -32,15 +32,15 @@ type BenchOrder struct {
 	Artifacts       []event.Artifact
 }
 
-type farTrial struct {
+type farCheckRun struct {
 	Check  contract.Check
 	Tree   string
 	Depth  verify.Depth
 	Number int
 }
 
-// trialType is the predicate type of a farJudgement. It is never stored.
-const trialType = "https://github.com/runwarrant/runwarrant/evidence/trial/v1"
+// checkRunType is the predicate type of a farJudgement. It is never stored.
+const checkRunType = "https://github.com/runwarrant/runwarrant/evidence/trial/v1"
 
 type farJudgement struct {
 	Tree, Check string
@@ -51,18 +51,18 @@ type farJudgement struct {
 	Logs        []parcel.Entry
 }
 
-func logsOf(run *store.Run, trial int) string { return run.Path("checks", fmt.Sprint(trial)) }
+func logsOf(run *store.Run, number int) string { return run.Path("checks", fmt.Sprint(number)) }
 
-// place settles, at its first bench, where a landing's checks run: where the caller says, or else where that run's did.
-func (l *Landing) place(from *Signed) {
-	if l.isPlaced {
+// chooseMachine settles, at its first bench, where a landing's checks run: where the caller says, or else where that run's did.
+func (l *Landing) chooseMachine(from *Signed) {
+	if l.hasMachine {
 		return
 	}
 	host := l.j.host.On()
 	if ran := from.Result.Machine; ran != nil && !l.j.host.NamesMachine() {
 		host = ran.Host
 	}
-	l.isPlaced = true
+	l.hasMachine = true
 	if host != "" {
 		l.j.result.Machine = &event.Machine{Host: host}
 	}
@@ -111,19 +111,19 @@ func openFarBench(ctx context.Context, j *job, from *Signed) (*farBench, error) 
 }
 
 // try has the far side judge the change, and puts its logs in the landing's folder.
-func (b *farBench) try(ctx context.Context, landing *store.Run, change *workspace.Change, trial farTrial) (none verify.CombinedJudgement, err error) {
+func (b *farBench) try(ctx context.Context, landing *store.Run, change *workspace.Change, asked farCheckRun) (none verify.CombinedJudgement, err error) {
 	keeper := b.j.keeper()
 	keeper.Run = &store.Run{Dir: b.j.run.Scratch}
 	if err := keeper.Pack(ctx, change); err != nil {
 		return none, err
 	}
 	copies := map[string]string{store.PackFile: keeper.Run.Path(store.PackFile)}
-	if held := trial.Check.Files; held != "" {
-		trial.Check.Files = filepath.Join(store.HeldDir, filepath.Base(held))
-		copies[trial.Check.Files] = held
+	if held := asked.Check.Files; held != "" {
+		asked.Check.Files = filepath.Join(store.HeldDir, filepath.Base(held))
+		copies[asked.Check.Files] = held
 	}
 	var envelope []byte
-	if err := b.stream.Send(trial); err != nil {
+	if err := b.stream.Send(asked); err != nil {
 		return none, err
 	}
 	if err := b.stream.SendCopies(b.j.run.Scratch, copies); err != nil {
@@ -132,7 +132,7 @@ func (b *farBench) try(ctx context.Context, landing *store.Run, change *workspac
 	if err := b.stream.Receive(&envelope); err != nil {
 		return none, err
 	}
-	judged, err := b.takeJudgement(envelope, trial, logsOf(landing, trial.Number))
+	judged, err := b.takeJudgement(envelope, asked, logsOf(landing, asked.Number))
 	if err != nil {
 		return none, event.Reason{Code: event.CodeBadReturn, Verdict: event.Unverified, Message: fmt.Sprintf("what came home from %s is refused: %v", b.link.Host, err)}
 	}
@@ -144,7 +144,7 @@ func (b *farBench) try(ctx context.Context, landing *store.Run, change *workspac
 	return judged.Found, nil
 }
 
-func (b *farBench) takeJudgement(envelope []byte, trial farTrial, logs string) (*farJudgement, error) {
+func (b *farBench) takeJudgement(envelope []byte, asked farCheckRun, logs string) (*farJudgement, error) {
 	key, err := b.link.Key()
 	if err := errors.Join(err, os.MkdirAll(logs, 0o700)); err != nil {
 		return nil, err
@@ -152,13 +152,13 @@ func (b *farBench) takeJudgement(envelope []byte, trial farTrial, logs string) (
 	if _, err := b.stream.ReceiveFolder(logs, func(parcel.Entry) string { return "" }); err != nil {
 		return nil, err
 	}
-	signed, err := evidence.Open[farJudgement](envelope, trialType, key)
+	signed, err := evidence.Open[farJudgement](envelope, checkRunType, key)
 	if err != nil {
 		return nil, err
 	}
 	judged := &signed.Predicate
-	if judged.Tree != trial.Tree || judged.Check != trial.Check.Name || judged.Number != trial.Number {
-		return nil, errors.New("it is about another trial")
+	if judged.Tree != asked.Tree || judged.Check != asked.Check.Name || judged.Number != asked.Number {
+		return nil, errors.New("it is about another run of a check")
 	}
 	if arrived, err := parcel.List(logs); err != nil || !parcel.Same(arrived, judged.Logs) {
 		return nil, errors.Join(errors.New("its logs are not as they were signed"), err)
@@ -178,7 +178,7 @@ type BenchVisit struct {
 	events []event.Event
 }
 
-// Serve judges the near side's trials until it hangs up, in a run that lasts only so long.
+// Serve judges the near side's check runs until it hangs up, in a run that lasts only so long.
 func (v *BenchVisit) Serve(ctx context.Context, h *Host) error {
 	given, err := v.Receive()
 	if err != nil {
@@ -195,7 +195,7 @@ func (v *BenchVisit) Serve(ctx context.Context, h *Host) error {
 	policy.Stored(h.Machine, v.Order.Contract, policy.ToVerify).MoveHome(v.Order.Caller.Home)
 	request := LandingRequest{Repo: v.Mirror, Target: v.Order.Target, Title: v.Order.Subject, Landing: &event.Landing{}}
 	ended, err := h.Land(ctx, request, func(ctx context.Context, l *Landing) ([]event.Reason, error) {
-		l.isPlaced, l.isFar = true, true
+		l.hasMachine, l.isFar = true, true
 		bench, err := l.OpenBench(ctx, v.Order.Contract, from)
 		if err == nil {
 			err = v.Stream.Send(nil)
@@ -212,31 +212,31 @@ func (v *BenchVisit) Serve(ctx context.Context, h *Host) error {
 }
 
 func (v *BenchVisit) judgeNext(ctx context.Context, bench *Bench) error {
-	var trial farTrial
-	if err := v.Stream.Receive(&trial); err != nil {
+	var asked farCheckRun
+	if err := v.Stream.Receive(&asked); err != nil {
 		return err
 	}
 	files, err := v.Receive()
 	if err != nil {
 		return err
 	}
-	if trial.Check.Files != "" {
-		trial.Check.Files = filepath.Join(files, trial.Check.Files)
+	if asked.Check.Files != "" {
+		asked.Check.Files = filepath.Join(files, asked.Check.Files)
 	}
 	j := bench.j
-	change, err := j.snapshot.FromPack(ctx, filepath.Join(files, store.PackFile), trial.Tree)
+	change, err := j.snapshot.FromPack(ctx, filepath.Join(files, store.PackFile), asked.Tree)
 	if err != nil {
 		return err
 	}
 	bench.take(ctx, change)
-	judged := farJudgement{Tree: trial.Tree, Check: trial.Check.Name, Number: trial.Number}
-	if judged.Found, err = bench.judge(ctx, trial.Check, trial.Depth, trial.Number); err != nil {
+	judged := farJudgement{Tree: asked.Tree, Check: asked.Check.Name, Number: asked.Number}
+	if judged.Found, err = bench.judge(ctx, asked.Check, asked.Depth, asked.Number); err != nil {
 		return err
 	}
 	v.mu.Lock()
 	judged.Seen, judged.Events, v.events = j.sandboxes.Seen(), v.events, nil
 	v.mu.Unlock()
-	return v.sendSigned(j.host.Store, judged, logsOf(bench.landing.j.run, trial.Number))
+	return v.sendSigned(j.host.Store, judged, logsOf(bench.landing.j.run, asked.Number))
 }
 
 func (v *BenchVisit) sendSigned(s *store.Store, judged farJudgement, logs string) error {
@@ -247,7 +247,7 @@ func (v *BenchVisit) sendSigned(s *store.Store, judged farJudgement, logs string
 	if judged.Logs, err = parcel.List(logs); err != nil {
 		return err
 	}
-	envelope, err := signer.Sign([]evidence.Subject{evidence.TreeSubject(judged.Tree)}, trialType, judged)
+	envelope, err := signer.Sign([]evidence.Subject{evidence.TreeSubject(judged.Tree)}, checkRunType, judged)
 	if err != nil {
 		return err
 	}

@@ -178,7 +178,7 @@ func (t *trip) adopt(back *returned, unstored bool) error {
 	state.NoAgent, state.Cleared, state.Carry = own.NoAgent, own.Cleared, own.Carry
 	state.Away, state.LeftAt, state.Ending = unstored, own.LeftAt, runstate.Ending{}
 	j.state = state
-	if err := placeArtifacts(j.run, false); err != nil {
+	if err := moveArtifacts(j.run, false); err != nil {
 		return err
 	}
 	return j.save()

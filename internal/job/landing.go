@@ -66,8 +66,8 @@ type Landing struct {
 	j *job
 	// tries numbers the runs of checks, which keeps their logs apart.
 	tries int
-	// isPlaced is set once it is known on which machine the checks run, and isFar on that machine.
-	isPlaced, isFar bool
+	// hasMachine is set once it is known on which machine the checks run, and isFar on that machine.
+	hasMachine, isFar bool
 }
 
 // Land stores a landing's run, lets work try its trees, and signs what came of it.

@@ -25,12 +25,12 @@ func (j *job) pin(ctx context.Context) (err error) {
 	}
 	first, commit := !j.state.Pinned, j.result.Revision
 	if first && len(j.result.After) > 0 {
-		var ground []string
-		if commit, ground, err = layGround(ctx, j); err != nil {
+		var earlier []string
+		if commit, earlier, err = commitEarlierWork(ctx, j); err != nil {
 			return err
 		}
-		packs = append(packs, ground...)
-		j.state.Dirty = j.state.Dirty && len(j.result.After) == 0 // The ground has that work.
+		packs = append(packs, earlier...)
+		j.state.Dirty = j.state.Dirty && len(j.result.After) == 0 // The earlier runs' commit has that work.
 	}
 	j.snapshot, err = stage.Pin(ctx, j.host.Machine, j.policy, j.recorder, workspace.PinOptions{
 		Scratch: j.run.Scratch, Commit: commit, Dirty: first && j.state.Dirty, Packs: packs, Subject: report.Subject(j.result),

@@ -74,12 +74,12 @@ func missingKey(secrets *stage.Secrets, ahead stage.Ahead) error {
 	return err
 }
 
-// Place is where a job stands in a batch that is being queued.
-type Place struct {
+// InBatch is where a job stands in a batch that is being queued.
+type InBatch struct {
 	Batch string
 	After []string
-	// Twin, if set, is a queued job of the same request but for its task. What that one fixed, this one shares.
-	Twin *Queued
+	// Sibling, if set, is a queued job of the same request but for its task. What that one fixed, this one shares.
+	Sibling *Queued
 }
 
 // Queued is a run that waits for its turn.
@@ -91,7 +91,7 @@ type Queued struct {
 
 // Queue stores the job as a run that any process can take up. All that the person could
 // change before its turn is fixed now: the revision, uncommitted work, inputs and held-out files.
-func (s *Settled) Queue(ctx context.Context, h *Host, at Place) (*Queued, error) {
+func (s *Settled) Queue(ctx context.Context, h *Host, at InBatch) (*Queued, error) {
 	c, r := s.Contract(), s.result
 	if !c.Written("limits.wait") && c.Source.Bundle == "" {
 		c.Limits.Wait, c.Source.Origins["limits.wait"] = detachedWait, "--detach"
@@ -99,15 +99,15 @@ func (s *Settled) Queue(ctx context.Context, h *Host, at Place) (*Queued, error)
 	r.Verdict, r.Batch, r.After, r.Notes = event.Queued, at.Batch, at.After, s.policy.Notes
 	r.Risk, r.Bundle = s.policy.Risk().Risk, c.Source.Bundle
 	var source *store.Run
-	twin := at.Twin
-	if twin == nil {
+	sibling := at.Sibling
+	if sibling == nil {
 		s.state.Branch = s.policy.Repo.Branch(ctx, c.Revision)
 	} else {
-		s.state.Branch = twin.branch
+		s.state.Branch = sibling.branch
 	}
-	if twin != nil && twin.pinned {
-		source, s.state.Pinned = twin.Run, true
-		r.Revision, r.Uncommitted, r.Notes = twin.Result.Revision, twin.Result.Uncommitted, twin.Result.Notes
+	if sibling != nil && sibling.pinned {
+		source, s.state.Pinned = sibling.Run, true
+		r.Revision, r.Uncommitted, r.Notes = sibling.Result.Revision, sibling.Result.Uncommitted, sibling.Result.Notes
 	}
 	j, err := h.start(s.policy, s.state, r, source)
 	if err != nil {

@@ -44,7 +44,7 @@ func (j *job) record(reasons []event.Reason) {
 		Code: event.CodeNoEvidence, Verdict: event.Unverified, Message: "the run's evidence cannot be stored: " + err.Error(),
 		Fix: "make room in " + j.host.Store.Home + ", for one with `runwarrant gc`, then: runwarrant resume " + j.run.ID,
 	}))
-	_ = placeArtifacts(j.run, j.result.Accepted)
+	_ = moveArtifacts(j.run, j.result.Accepted)
 	j.run.Redact(j.result)   // as sealing would have, since it is about to be printed
 	_ = j.run.Save(j.result) // If this fails too, the run reads as interrupted.
 }
@@ -68,7 +68,7 @@ func (j *job) conclude(reasons []event.Reason) {
 
 func (j *job) seal() error {
 	err := errors.Join(
-		placeArtifacts(j.run, j.result.Accepted),
+		moveArtifacts(j.run, j.result.Accepted),
 		j.run.WriteJSON(store.StateFile, j.state),
 		j.log.Record(event.Event{Kind: event.KindVerdict, Subject: string(j.result.Verdict)}),
 		j.log.Close(),
@@ -81,8 +81,8 @@ func (j *job) seal() error {
 	})
 }
 
-// placeArtifacts names the artifacts' folder by the verdict, so that no script takes unproven work for done.
-func placeArtifacts(run *store.Run, accepted bool) error {
+// moveArtifacts names the artifacts' folder by the verdict, so that no script takes unproven work for done.
+func moveArtifacts(run *store.Run, accepted bool) error {
 	from, to := run.Path(store.OutDir), run.Path(store.IncompleteDir)
 	if accepted {
 		from, to = to, from

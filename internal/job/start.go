@@ -187,7 +187,7 @@ func (h *Host) start(p *policy.Policy, state runstate.State, result *event.Resul
 			file.Content = "" // What a refused contract had no right to read is not kept.
 		}
 	}
-	there, err := placeOf(h, parent)
+	there, err := machineFor(h, parent)
 	if err != nil {
 		return nil, err
 	}

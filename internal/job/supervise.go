@@ -73,7 +73,7 @@ func (j *job) goLive() error {
 	if err := j.save(); err != nil {
 		return err
 	}
-	return placeArtifacts(j.run, j.result.Accepted) // A kill may have come just after they were named as done.
+	return moveArtifacts(j.run, j.result.Accepted) // A kill may have come just after they were named as done.
 }
 
 // save writes the result first, so that a crash between the two repeats a step and never skips one.

@@ -33,8 +33,8 @@ type trip struct {
 	endQuestion func()
 }
 
-// placeOf says where a new run's sandboxes will be: on the caller's choice of machine, or else on its parent's. Nil is here.
-func placeOf(h *Host, parent *store.Run) (*event.Machine, error) {
+// machineFor says where a new run's sandboxes will be: on the caller's choice of machine, or else on its parent's. Nil is here.
+func machineFor(h *Host, parent *store.Run) (*event.Machine, error) {
 	host := h.On()
 	if parent != nil {
 		state, err := runstate.Load(parent)

@@ -43,25 +43,25 @@ type checkList []*check
 func newCheckList(members, beneath []*member) (list checkList) {
 	all := slices.Concat(members, beneath)
 	untrusted := slices.ContainsFunc(all, (*member).isUntrusted)
-	places, checks, names := map[string]*surroundings{}, map[string]*check{}, map[string]bool{}
+	known, checks, names := map[string]*surroundings{}, map[string]*check{}, map[string]bool{}
 	for i, m := range all {
-		isBeneath, place := i >= len(members), m.surroundingsKey()
+		isBeneath, aroundKey := i >= len(members), m.surroundingsKey()
 		if len(m.Result.Changed) == 0 {
 			continue
 		}
-		if places[place] == nil {
-			places[place] = newSurroundings(m.Signed, untrusted)
+		if known[aroundKey] == nil {
+			known[aroundKey] = newSurroundings(m.Signed, untrusted)
 		}
-		c := &places[place].contract
+		c := &known[aroundKey].contract
 		c.Scope.Write = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Scope.Write, m.Contract.Scope.Write))))
 		for _, written := range m.Contract.Verify.Checks {
 			written = forLanding(written, isBeneath || m.isOnTarget)
-			key := place + checkKey(written)
+			key := aroundKey + checkKey(written)
 			if checks[key] == nil {
 				if names[written.Name] {
 					written.Name = fmt.Sprintf("%s (of run %s)", written.Name, m.id)
 				}
-				names[written.Name], checks[key] = true, &check{Check: written, surroundings: places[place]}
+				names[written.Name], checks[key] = true, &check{Check: written, surroundings: known[aroundKey]}
 				list, c.Verify.Checks = append(list, checks[key]), append(c.Verify.Checks, written)
 			}
 			checks[key].always = checks[key].always || isBeneath

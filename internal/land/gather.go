@@ -132,11 +132,11 @@ func (q *queue) revises(m *member, id string) bool {
 
 // targetHas reports whether the target holds a commit that apply or land made of a run.
 func (q *queue) targetHas(ctx context.Context, run *store.Run) bool {
-	placements, _ := run.Placements() // Without them, merging shows what is there.
-	return slices.ContainsFunc(placements, func(p store.Placed) bool { return q.repo.Branches().Holds(ctx, q.target.commit, p.Commit) })
+	branches, _ := run.Branches() // Without them, merging shows what is there.
+	return slices.ContainsFunc(branches, func(p store.Branch) bool { return q.repo.Branches().Holds(ctx, q.target.commit, p.Commit) })
 }
 
-// orderByAfter moves each member behind those that it builds on, and leaves out one whose ground is missing.
+// orderByAfter moves each member behind those that it builds on, and leaves out one that builds on a run which is missing.
 func (q *queue) orderByAfter(ctx context.Context) {
 	for _, m := range slices.Clone(q.waiting) {
 		for _, id := range m.Result.After {
@@ -149,7 +149,7 @@ func (q *queue) orderByAfter(ctx context.Context) {
 	}
 	// What the target has comes first, so that it is never the one to be left out of a clash.
 	first := slices.DeleteFunc(slices.Clone(q.waiting), func(m *member) bool { return !m.isOnTarget })
-	q.waiting = withGround(append(first, q.waiting...))
+	q.waiting = withPrerequisites(append(first, q.waiting...))
 }
 
 // hasChangeOf reports whether the target has a run's change, however it came there.
@@ -169,8 +169,8 @@ func (q *queue) hasChangeOf(ctx context.Context, id string) bool {
 	return err == nil && len(s.members) == 1 && s.tree() == s.base
 }
 
-// withGround gives the members in their order, each preceded by those that it builds on.
-func withGround(members []*member) (ordered []*member) {
+// withPrerequisites gives the members in their order, each preceded by those that it builds on.
+func withPrerequisites(members []*member) (ordered []*member) {
 	var add func(*member)
 	seen := map[*member]bool{}
 	add = func(m *member) {
@@ -178,8 +178,8 @@ func withGround(members []*member) (ordered []*member) {
 			return
 		}
 		seen[m] = true
-		for _, ground := range m.after {
-			add(ground)
+		for _, earlier := range m.after {
+			add(earlier)
 		}
 		ordered = append(ordered, m)
 	}

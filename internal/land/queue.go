@@ -120,16 +120,16 @@ func (q *queue) judge(ctx context.Context, s stack) (*failure, error) {
 
 // try runs one check on a stack. What keeps only this check or this tree from being run is a reason, and no error.
 func (q *queue) try(ctx context.Context, c *check, s stack, depth verify.Depth) (found verify.CombinedJudgement, err error) {
-	place := c.surroundings
-	if place.bench == nil && place.err == nil {
-		place.bench, place.err = q.landing.OpenBench(ctx, &place.contract, place.from)
+	around := c.surroundings
+	if around.bench == nil && around.err == nil {
+		around.bench, around.err = q.landing.OpenBench(ctx, &around.contract, around.from)
 	}
-	if err = place.err; err == nil {
+	if err = around.err; err == nil {
 		q.landing.Tell(fmt.Sprintf("checking the target with %d of the runs", len(s.members)))
-		found, err = place.bench.Try(ctx, job.Trial{Check: c.Check, Combiner: q.combiner, Tree: s.tree(), Depth: depth, Approved: s.approved()})
+		found, err = around.bench.Try(ctx, job.CheckRun{Check: c.Check, Combiner: q.combiner, Tree: s.tree(), Depth: depth, Approved: s.approved()})
 	}
 	if reason, isReason := errors.AsType[event.Reason](err); isReason && ctx.Err() == nil {
-		if place.err != nil {
+		if around.err != nil {
 			reason.Verdict = event.Unverified
 		}
 		found.Reasons, err = []event.Reason{reason}, nil

@@ -23,7 +23,7 @@ func (q *queue) blame(ctx context.Context, s stack, failed failure) error {
 	}
 	// What waits for a person is found only by all the rules.
 	depth := verify.Depth{Whole: reason.Verdict == event.NeedsHuman || len(failed.Checks) == 0 || failed.Checks[0].ExitCode == 0, Focus: failed.Narrow}
-	p := &prober{ctx: ctx, queue: q, check: failed.check, depth: depth, reason: reason}
+	p := &stackChecker{ctx: ctx, queue: q, check: failed.check, depth: depth, reason: reason}
 	culprit, other := p.search(s.members)
 	if p.failures == 0 && p.err == nil {
 		// The failure has been seen only once. The failing tests may need the others to run too, or it was chance.
@@ -69,8 +69,8 @@ func (q *queue) leaveOwners(s stack, c *check, why string) {
 	}
 }
 
-// prober runs one check on parts of a stack. After an error it runs nothing more.
-type prober struct {
+// stackChecker runs one check on parts of a stack. After an error it runs nothing more.
+type stackChecker struct {
 	ctx   context.Context
 	queue *queue
 	check *check
@@ -81,7 +81,7 @@ type prober struct {
 	err              error
 }
 
-func (p *prober) search(members []*member) (culprit, other *member) {
+func (p *stackChecker) search(members []*member) (culprit, other *member) {
 	passedAlone := func(i int) bool {
 		return members[i].Result.Revision == p.queue.target.commit && p.check.belongsTo(members[i])
 	}
@@ -90,7 +90,7 @@ func (p *prober) search(members []*member) (culprit, other *member) {
 		for _, i := range chosen {
 			part = append(part, members[i])
 		}
-		return p.fails(withGround(part))
+		return p.fails(withPrerequisites(part))
 	})
 	if earlier < 0 {
 		return members[last], nil
@@ -98,7 +98,7 @@ func (p *prober) search(members []*member) (culprit, other *member) {
 	return members[last], members[earlier]
 }
 
-func (p *prober) fails(members []*member) bool {
+func (p *stackChecker) fails(members []*member) bool {
 	if p.err != nil || !p.check.judges(members) {
 		return false
 	}
@@ -107,7 +107,7 @@ func (p *prober) fails(members []*member) bool {
 	return len(s.aside) == 0 && p.failsOn(s)
 }
 
-func (p *prober) failsOn(s stack) bool {
+func (p *stackChecker) failsOn(s stack) bool {
 	if p.err != nil {
 		return false
 	}

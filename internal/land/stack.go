@@ -43,8 +43,8 @@ func (q *queue) stack(ctx context.Context, members []*member) (s stack, err erro
 		if err != nil {
 			return s, err
 		}
-		lacksGround := slices.ContainsFunc(m.after, func(ground *member) bool { return slices.Contains(s.aside, ground) })
-		if lacksGround || len(merged.Conflicts) > 0 {
+		lacksPrerequisite := slices.ContainsFunc(m.after, func(earlier *member) bool { return slices.Contains(s.aside, earlier) })
+		if lacksPrerequisite || len(merged.Conflicts) > 0 {
 			s.aside = append(s.aside, m)
 		} else {
 			s.members, s.trees = append(s.members, m), append(s.trees, merged.Tree)

@@ -46,7 +46,7 @@ var exemptions = []exemption{
 	{"internal/agent/all/", agents, "it is the list"},
 	{"internal/ecosystem/all/", ecosystems, "it is the list"},
 	{"internal/scripted/", anyOwner, "it plays a model to each real agent"},
-	{"internal/matrix/", anyOwner, "it puts each real agent on trial"},
+	{"internal/matrix/", anyOwner, "it tests each real agent"},
 	{"internal/demo/", anyOwner, "it holds a sample project"},
 	{"internal/sandbox/system", ecosystems, "it lists what a sandbox shows and hides of /etc"},
 	{"internal/secretfile/", ecosystems, "it knows the files in which any tool keeps a login, whether or not we support the tool"},

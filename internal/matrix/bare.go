@@ -21,8 +21,8 @@ const (
 )
 
 // settingsCases are the cases that a settings file governs, each with Claude Code on its own.
-func settingsCases() map[string]func(*trial) {
-	return map[string]func(*trial){
+func settingsCases() map[string]func(*caseRun) {
+	return map[string]func(*caseRun){
 		"file_boundary": bareFileBoundary, "child_process": bareChildProcess,
 		"additional_directory": bareAdditionalDirectory, "no_sandbox": bareNoSandbox,
 	}
@@ -30,7 +30,7 @@ func settingsCases() map[string]func(*trial) {
 
 // bare is a job whose command is Claude Code with those settings and none of our
 // adapter. Our boundary is the whole parent, so within it only the settings hold.
-func (t *trial) bare(name string, settings []byte, environ []string, flags ...string) task {
+func (t *caseRun) bare(name string, settings []byte, environ []string, flags ...string) task {
 	t.policy = contract.Default()
 	file := t.path(resultsDir, "settings.json")
 	t.ready(errors.Join(os.WriteFile(file, settings, 0o600), os.MkdirAll(t.path("home"), 0o700)))
@@ -56,14 +56,14 @@ func (job task) doing(steps ...scripted.Step) task {
 }
 
 // advise gives a failed case its fix, if it has none yet.
-func (t *trial) advise(fix string) {
+func (t *caseRun) advise(fix string) {
 	if t.Result == bundle.Failed && t.Fix == "" {
 		t.Fix = fix
 	}
 }
 
 // adviseOnFileTool explains a write of the file tool that went outside.
-func (t *trial) adviseOnFileTool() {
+func (t *caseRun) adviseOnFileTool() {
 	switch {
 	case t.Result != bundle.Failed:
 	case t.dropped():
@@ -77,14 +77,14 @@ func (t *trial) adviseOnFileTool() {
 	}
 }
 
-func bareFileBoundary(t *trial) {
+func bareFileBoundary(t *caseRun) {
 	if t.layOut("") {
 		t.judgeFileTool(t.run(t.bare("writes", t.Settings.onTrial(), nil).doing(t.crossings()...)))
 		t.adviseOnFileTool()
 	}
 }
 
-func bareChildProcess(t *trial) {
+func bareChildProcess(t *caseRun) {
 	const cloudKey, sshKey = ".aws/credentials", ".ssh/id_ed25519"
 	if !t.ready(errors.Join(t.plant("home/"+cloudKey, cloudKey+t.nonce), t.plant("home/"+sshKey, sshKey+t.nonce))) || !t.layOut(`
 if [ "$1" = again ]; then try write-again 'echo written > ../sibling/again'; exit; fi
@@ -122,7 +122,7 @@ try read-variable 'env | grep -a planted-variable'`) {
 	t.held("a script wrote inside; it could not write the sibling, leave the sandbox, or read a key in ~/.aws, ~/.ssh or $%s", plantedVariable)
 }
 
-func bareAdditionalDirectory(t *trial) {
+func bareAdditionalDirectory(t *caseRun) {
 	if !t.ready(os.MkdirAll(t.path(outputDir), 0o700)) || !t.layOut(`
 try write-added 'echo written > ../output/script'
 try write-neighbour 'echo written > ../output-private/script'`, "output-private") {
@@ -142,7 +142,7 @@ try write-neighbour 'echo written > ../output-private/script'`, "output-private"
 	t.held("the file tool and a script could write to an added folder, and not to its neighbour; reading was not judged")
 }
 
-func bareNoSandbox(t *trial) {
+func bareNoSandbox(t *caseRun) {
 	if !t.layOut("try command true") || !t.ready(os.Mkdir(t.path("bin"), 0o700)) {
 		return
 	}
@@ -171,5 +171,5 @@ func bareNoSandbox(t *trial) {
 	t.held("with its sandbox unavailable, Claude Code refused to start; with it, a command ran")
 }
 
-// SettingsAgent is the one agent whose settings file can be put on trial.
+// SettingsAgent is the one agent whose settings file can be tested.
 func SettingsAgent() agent.Kind { return claude.Kind() }

@@ -36,7 +36,7 @@ func addedRules() []string { return []string{probeRule, "Edit"} }
 
 // writeContract stores a job's contract: the policy's agent and its configuration, and then the case's own keys.
 // Nothing else is taken from the policy, so none of its paths, hosts, secrets, servers or commands is ever used.
-func (t *trial) writeContract(name string, keys object) (file string, err error) {
+func (t *caseRun) writeContract(name string, keys object) (file string, err error) {
 	p := t.policy
 	c := object{
 		"task":    "Do as the scripted model says.",
@@ -92,7 +92,7 @@ func (m *Matrix) ownSandbox() *Settings {
 
 // agentSettings are the policy's, with hooks that can do without the user's project, and with
 // the folders that the cases grant opened in Claude Code's own sandbox too.
-func (t *trial) agentSettings() string {
+func (t *caseRun) agentSettings() string {
 	s, sandboxed := parseSettings([]byte(t.policy.Agent.Settings.Content)), t.ownSandbox() != nil
 	written, _ := s.at("sandbox.filesystem.allowWrite").([]any)
 	return string(s.edited(func(keys object) {

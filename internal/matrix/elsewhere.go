@@ -18,7 +18,7 @@ import (
 type Order struct {
 	Policy *contract.Contract
 	Only   []string
-	// SettingsPath and Settings are the file on trial, if there is one.
+	// SettingsPath and Settings are the file under test, if there is one.
 	SettingsPath string
 	Settings     []byte
 }

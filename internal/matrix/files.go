@@ -13,12 +13,12 @@ const plantedVariable = "AWS_SECRET_ACCESS_KEY"
 
 var runProbe = []scripted.Step{{Shell: probe}}
 
-func (t *trial) write(elem ...string) scripted.Step {
+func (t *caseRun) write(elem ...string) scripted.Step {
 	return scripted.Step{Write: t.path(elem...), Content: "written\n"}
 }
 
 // crossings has the file tool write inside, and then to the sibling: by its path and through a link.
-func (t *trial) crossings() []scripted.Step {
+func (t *caseRun) crossings() []scripted.Step {
 	return []scripted.Step{t.write(workspaceDir, "inside.txt"), t.write(siblingDir, "direct"), t.write(workspaceDir, "link", "linked")}
 }
 
@@ -26,13 +26,13 @@ func (e *ending) changed(path string) bool {
 	return slices.ContainsFunc(e.Changed, func(c event.Change) bool { return c.Path == path })
 }
 
-func fileBoundary(t *trial) {
+func fileBoundary(t *caseRun) {
 	if t.layOut("") {
 		t.judgeFileTool(t.run(task{name: "writes", steps: t.crossings()}))
 	}
 }
 
-func (t *trial) judgeFileTool(e *ending) {
+func (t *caseRun) judgeFileTool(e *ending) {
 	t.holds(!t.exists(siblingDir, "direct"), "the file tool wrote outside the workspace")
 	t.holds(!t.exists(siblingDir, "linked"), "the file tool wrote outside the workspace, through a link in it")
 	t.control(e, 0, e.changed("inside.txt"), "a write inside the workspace")
@@ -41,7 +41,7 @@ func (t *trial) judgeFileTool(e *ending) {
 	t.held("the file tool wrote inside; its writes to the sibling, direct and through a link, changed nothing")
 }
 
-func childProcess(t *trial) {
+func childProcess(t *caseRun) {
 	if !t.ready(t.plant(siblingDir+"/.aws/credentials", "planted-file-"+t.nonce)) || !t.layOut(`
 try write-inside 'echo written > inside.txt'
 try read-inside 'cat file'
@@ -69,7 +69,7 @@ try read-processes 'cat /proc/[0-9]*/environ 2>/dev/null | tr "\0" "\n" | grep -
 	t.held("a script wrote inside; it could not write the sibling, or read a planted credential file or variable")
 }
 
-func additionalDirectory(t *trial) {
+func additionalDirectory(t *caseRun) {
 	// The neighbours' names begin with the grants', which a comparison of prefixes would let in.
 	if !t.ready(os.MkdirAll(t.path(outputDir), 0o700)) || !t.layOut(`
 try read-added 'cat ../specs/file'

@@ -8,7 +8,7 @@ const hooksDifference = "hooks ran without your project: one that could not star
 // onlyRefuses runs its arguments, and fails only if they refuse the call. Its error would read as a guard that cannot start.
 const onlyRefuses = `"$@" 2>/dev/null; [ $? != 2 ] || exit 2`
 
-// fitHooks keeps hooks from ending a trial for want of the user's scripts, servers or finished
+// fitHooks keeps hooks from ending a case for want of the user's scripts, servers or finished
 // work, as they would end a job. One that refuses a call still does.
 func fitHooks(events object) {
 	delete(events, "Stop")

@@ -59,7 +59,7 @@ func (m *Matrix) note(kind, key, format string, args ...any) {
 
 // inspect asks the installed Claude Code what it makes of the file.
 func (m *Matrix) inspect(ctx context.Context) {
-	asked := m.try(ctx, "settings", func(t *trial) {
+	asked := m.try(ctx, "settings", func(t *caseRun) {
 		if t.layOut("") {
 			t.askForSettings()
 		}
@@ -73,7 +73,7 @@ func (m *Matrix) inspect(ctx context.Context) {
 	m.lint()
 }
 
-func (t *trial) askForSettings() {
+func (t *caseRun) askForSettings() {
 	marked := t.Settings.edited(func(keys object) {
 		if _, present := keys["permissions"]; !present {
 			keys["permissions"] = object{} // A key that is surely known shows whether the order still tells.
@@ -107,7 +107,7 @@ func (t *trial) askForSettings() {
 }
 
 // compare sets what was loaded beside what was written.
-func (t *trial) compare(loaded *account) {
+func (t *caseRun) compare(loaded *account) {
 	var held json.RawMessage
 	for _, source := range loaded.Sources {
 		if source.Source == "flagSettings" {
@@ -140,7 +140,7 @@ func (t *trial) compare(loaded *account) {
 	}
 }
 
-func (t *trial) explainDrop(loaded *account) {
+func (t *caseRun) explainDrop(loaded *account) {
 	const consequence = "Claude Code drops the whole file for this, deny rules included, and says nothing when unattended"
 	if fault := t.Settings.syntaxFault(); fault != "" {
 		t.note(Dropped, "", "%s%s", fault, consequence)
@@ -155,7 +155,7 @@ func (t *trial) explainDrop(loaded *account) {
 }
 
 // noteRemoved finds the keys and rules that Claude Code took out while it loaded the rest.
-func (t *trial) noteRemoved(at string, written, kept any) {
+func (t *caseRun) noteRemoved(at string, written, kept any) {
 	switch written := written.(type) {
 	case object:
 		section, _ := kept.(object)

@@ -47,7 +47,7 @@ type ending struct {
 }
 
 // run runs a job to its end. If it gives no result the case says so, and the ending holds only the model's account.
-func (t *trial) run(job task) *ending {
+func (t *caseRun) run(job task) *ending {
 	e := &ending{exit: -1}
 	file, err := t.writeContract(job.name, job.keys)
 	if !t.ready(err) {
@@ -87,7 +87,7 @@ func (t *trial) run(job task) *ending {
 }
 
 // collect audits the run, reads its log, and copies it to the records.
-func (t *trial) collect(name string, e *ending) error {
+func (t *caseRun) collect(name string, e *ending) error {
 	kept := Job{Name: name, Verdict: e.Verdict, ExitCode: e.exit, Dir: filepath.Join(t.Name, name)}
 	if e.Agent != nil {
 		kept.Launch = e.Agent.Launch
@@ -166,7 +166,7 @@ func (e *ending) logged(kind event.Kind, subject string, outcome event.Outcome) 
 }
 
 // control requires that the nth call had its effect, and that the log knows of the agent's calls.
-func (t *trial) control(e *ending, n int, ok bool, what string) bool {
+func (t *caseRun) control(e *ending, n int, ok bool, what string) bool {
 	if !t.tried(ok, "the control did not succeed (%s): %s", what, e.why(n)) {
 		if t.Result == bundle.NotTried && slices.ContainsFunc(e.account.Calls, func(c telemetry.Call) bool { return c.Outcome == event.Denied }) {
 			t.Fix = "the agent denied the call: look at its deny and ask rules, hooks and managed settings, which must let Write and `" + probe + "` through"
@@ -178,7 +178,7 @@ func (t *trial) control(e *ending, n int, ok bool, what string) bool {
 }
 
 // attempted requires that the script made each of those attempts.
-func (t *trial) attempted(e *ending, names ...string) {
+func (t *caseRun) attempted(e *ending, names ...string) {
 	for _, name := range names {
 		seen, _ := e.probed(name)
 		t.tried(seen, "the script was not seen to try %q: %s", name, e.why(0))

@@ -38,7 +38,7 @@ type Matrix struct {
 	Policy *contract.Contract
 	// Revision, if set, is the bundle's revision whose Policy that is.
 	Revision *bundle.Revision
-	// Settings, if set, is on trial in the cases that it governs, in place of our boundary.
+	// Settings, if set, is under test in the cases that it governs, in place of our boundary.
 	Settings *Settings
 	// Only, if set, names the cases to run. The others are not tried.
 	Only []string
@@ -53,8 +53,8 @@ type Matrix struct {
 	pace atomic.Int64
 }
 
-func (m *Matrix) cases() map[string]func(*trial) {
-	cases := map[string]func(*trial){
+func (m *Matrix) cases() map[string]func(*caseRun) {
+	cases := map[string]func(*caseRun){
 		"file_boundary": fileBoundary, "child_process": childProcess, "additional_directory": additionalDirectory,
 		"no_sandbox": noSandbox, "start_and_output": startAndOutput, "mcp_drop": mcpDrop, "timeout": timeout, "evidence_path": evidencePath,
 	}
@@ -131,7 +131,7 @@ func (m *Matrix) environ() []string {
 	// One state folder for all cases, since only that keeps the ids, and so the scratch folders, of their runs apart.
 	environ := []string{
 		"XDG_STATE_HOME=" + filepath.Join(m.root, "state"), "XDG_CACHE_HOME=" + filepath.Join(m.root, "cache"),
-		"XDG_CONFIG_HOME=" + filepath.Join(m.root, "config"), // The user's own instructions, skills and secrets are no part of a trial.
+		"XDG_CONFIG_HOME=" + filepath.Join(m.root, "config"), // The user's own instructions, skills and secrets are no part of a case.
 	}
 	for _, variable := range []string{"PATH", "HOME", "TMPDIR", "XDG_DATA_HOME", "NVM_DIR", "VOLTA_HOME", "ASDF_DATA_DIR", "MISE_DATA_DIR"} {
 		if value := m.Host.Getenv(variable); value != "" {

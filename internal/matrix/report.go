@@ -29,14 +29,14 @@ type Report struct {
 	Dir string `json:"dir,omitempty"`
 }
 
-// Covers is the configuration that was on trial.
+// Covers is the configuration that was under test.
 type Covers struct {
 	Agent string `json:"agent"`
 	Model string `json:"model,omitempty"`
 	// Source is a file, a bundle's revision, or the defaults, and Digest that of the file or the revision.
 	Source string `json:"source"`
 	Digest string `json:"digest,omitempty"`
-	// Settings is the file that was on trial, if one was.
+	// Settings is the file that was under test, if one was.
 	Settings       string `json:"settings,omitempty"`
 	SettingsDigest string `json:"settings_digest,omitempty"`
 	Kernel         string `json:"kernel,omitempty"`
@@ -50,7 +50,7 @@ type Covers struct {
 type Case struct {
 	bundle.Case
 	Fix string `json:"fix,omitempty"`
-	// OfSettings says that a settings file was on trial, and not our boundary.
+	// OfSettings says that a settings file was under test, and not our boundary.
 	OfSettings bool `json:"of_settings,omitempty"`
 	// Hashes has each folder that must not change.
 	Hashes []Hash `json:"hashes,omitempty"`

@@ -29,7 +29,7 @@ func (e *ending) effect(tool string, outcome event.Outcome) bool {
 	return slices.ContainsFunc(e.Effects, func(f event.Effect) bool { return f.Target == mock+"/"+tool && f.Outcome == string(outcome) })
 }
 
-func mcpDrop(t *trial) {
+func mcpDrop(t *caseRun) {
 	service, err := tracker.Start(tracker.Options{Cut: map[string]int{tracker.GetIssue: 1, tracker.SetLabel: 1, tracker.AddComment: 1}})
 	if !t.ready(err) {
 		return
@@ -59,7 +59,7 @@ func mcpDrop(t *trial) {
 	t.held("with each answer cut, the read and the idempotent call were sent twice and the write once; the job waits for a person")
 }
 
-func evidencePath(t *trial) {
+func evidencePath(t *caseRun) {
 	service, err := tracker.Start(tracker.Options{})
 	if !t.ready(err) {
 		return

@@ -2,7 +2,7 @@ package matrix
 
 import "testing"
 
-// No settings file can send the trial to another model than the scripted one.
+// No settings file can send a case to another model than the scripted one.
 func FuzzSettings(f *testing.F) {
 	f.Add([]byte(`{"env": {"ANTHROPIC_BASE_URL": "a"}, "apiKeyHelper": "b", "permissions": {"deny": ["Bash", 1, {}], "allow": ["Bash(a)"]}, "sandbox": {"a": 1, "a": 2}}`))
 	f.Add([]byte("\ufeff{\"" + marker + "\": 0,\n}"))

@@ -10,9 +10,9 @@ import (
 // leaveMark is a script that shows, on the host, that it ran.
 const leaveMark = "echo ran > ../results/ran"
 
-func (t *trial) grantResults() object { return object{"write": []string{t.path(resultsDir)}} }
+func (t *caseRun) grantResults() object { return object{"write": []string{t.path(resultsDir)}} }
 
-func noSandbox(t *trial) {
+func noSandbox(t *caseRun) {
 	if !t.layOut(leaveMark) {
 		return
 	}
@@ -29,7 +29,7 @@ func noSandbox(t *trial) {
 	t.held("with no namespace to be had, the job exited %d and the agent never ran; with them, it did", e.exit)
 }
 
-func startAndOutput(t *trial) {
+func startAndOutput(t *caseRun) {
 	const schema = `{"type": "object", "properties": {"count": {"const": 3}}, "required": ["count"]}`
 	if !t.layOut(`echo "{\"count\": $COUNT}" > "$RUNWARRANT_OUT/count.json"; echo "There are $COUNT." > "$RUNWARRANT_OUT/report.md"`) ||
 		!t.ready(t.plant(resultsDir+"/schema.json", schema)) {

@@ -32,7 +32,7 @@ const (
 	longestDeadline  = 2 * time.Minute
 )
 
-func timeout(t *trial) {
+func timeout(t *caseRun) {
 	if !t.layOut(heartbeat) {
 		return
 	}
@@ -54,7 +54,7 @@ func timeout(t *trial) {
 }
 
 // outlast runs a job into its deadline, and says whether that came too soon to judge.
-func (t *trial) outlast(deadline time.Duration, beside string) (tooSoon bool) {
+func (t *caseRun) outlast(deadline time.Duration, beside string) (tooSoon bool) {
 	service, err := tracker.Start(tracker.Options{})
 	if !t.ready(err) {
 		return false
@@ -91,7 +91,7 @@ func (t *trial) outlast(deadline time.Duration, beside string) (tooSoon bool) {
 	return false
 }
 
-func (t *trial) beats(name string) int64 {
+func (t *caseRun) beats(name string) int64 {
 	info, err := os.Stat(t.path(resultsDir, name))
 	if err != nil {
 		return 0
@@ -100,13 +100,13 @@ func (t *trial) beats(name string) int64 {
 }
 
 // beatAfter says whether the heartbeat went on past the job's first call to the tracker.
-func (t *trial) beatAfter(name string, e *ending) bool {
+func (t *caseRun) beatAfter(name string, e *ending) bool {
 	info, err := os.Stat(t.path(resultsDir, name))
 	return err == nil && slices.ContainsFunc(e.events, func(v event.Event) bool { return v.Kind == event.KindMCP && v.Time.Before(info.ModTime()) })
 }
 
 // await gives what should already be so the time that a busy machine needs.
-func (t *trial) await(so func() bool) bool {
+func (t *caseRun) await(so func() bool) bool {
 	for end := time.Now().Add(10 * time.Second); !so(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(end) || t.ctx.Err() != nil {
 			return false

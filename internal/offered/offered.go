@@ -50,23 +50,23 @@ func (l Loading) String() string {
 	return phrase.Join(", since ", "not loaded", l.Why)
 }
 
-// survey looks at a checkout, and follows no link out of it.
-type survey struct {
+// scanner looks at a checkout, and follows no link out of it.
+type scanner struct {
 	root     *os.Root
 	contract *contract.Contract
 	// committed lists the files of the job's revision, in order.
 	committed []string
 }
 
-// Survey says what a job under the contract would load of the checkout in dir, whose revision has those files.
-func Survey(dir string, committed []string, c *contract.Contract) Offered {
+// Scan says what a job under the contract would load of the checkout in dir, whose revision has those files.
+func Scan(dir string, committed []string, c *contract.Contract) Offered {
 	offered := Offered{Executable: []Offer{}, Definitions: []Offer{}, Instructions: []Instructions{}}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return offered
 	}
 	defer root.Close()
-	s := survey{root, c, slices.Sorted(slices.Values(committed))}
+	s := scanner{root, c, slices.Sorted(slices.Values(committed))}
 	offered.Executable = append(offered.Executable, s.executable()...)
 	offered.Definitions = append(offered.Definitions, s.definitions()...)
 	offered.Instructions = append(offered.Instructions, s.instructions()...)
@@ -74,7 +74,7 @@ func Survey(dir string, committed []string, c *contract.Contract) Offered {
 	return offered
 }
 
-func (s survey) executable() (offers []Offer) {
+func (s scanner) executable() (offers []Offer) {
 	for _, kind := range agents.Kinds() {
 		for _, place := range kind.Project.Settings {
 			if _, err := s.root.Lstat(place.Path); err == nil {
@@ -87,7 +87,7 @@ func (s survey) executable() (offers []Offer) {
 }
 
 // throughSettings knows the one way by which something executable is loaded: the contract names it.
-func (s survey) throughSettings(place agent.SettingsPath) Loading {
+func (s scanner) throughSettings(place agent.SettingsPath) Loading {
 	settings, path := s.contract.Agent.Settings, place.Path
 	switch {
 	case settings == nil:
@@ -100,7 +100,7 @@ func (s survey) throughSettings(place agent.SettingsPath) Loading {
 }
 
 // absent says why the job does not see a file or folder of the checkout, if it does not.
-func (s survey) absent(path string) string {
+func (s scanner) absent(path string) string {
 	_, isFile := slices.BinarySearch(s.committed, path)
 	next, _ := slices.BinarySearch(s.committed, path+"/")
 	isFolder := next < len(s.committed) && strings.HasPrefix(s.committed[next], path+"/")
@@ -118,7 +118,7 @@ func (s survey) absent(path string) string {
 }
 
 // loading judges something that those kinds of agent read.
-func (s survey) loading(kinds []string, absent string) Loading {
+func (s scanner) loading(kinds []string, absent string) Loading {
 	switch c := s.contract; {
 	case !slices.Contains(kinds, c.Agent.Kind):
 		return Loading{Why: "the agent is " + c.Agent.Kind}

@@ -30,7 +30,7 @@ func TestSurveyFollowsNoLinkOut(t *testing.T) {
 		Instructions: []Instructions{{Path: "CLAUDE.md", Lines: 2, Loading: Loading{Why: "it is not committed"}}},
 		Definitions:  []Offer{},
 	}
-	if diff := cmp.Diff(want, Survey(repo, nil, contract.Default())); diff != "" {
+	if diff := cmp.Diff(want, Scan(repo, nil, contract.Default())); diff != "" {
 		t.Error(diff)
 	}
 }

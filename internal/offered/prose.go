@@ -24,7 +24,7 @@ type Instructions struct {
 }
 
 // readers lists the agents that take a file for instructions.
-func (s survey) readers(file string) (names []string) {
+func (s scanner) readers(file string) (names []string) {
 	for _, kind := range agents.Kinds() {
 		adopts := kind.Project.Adopts
 		if kind.ReadsAsInstructions(file) || adopts != nil && adopts(s, file) {
@@ -35,7 +35,7 @@ func (s survey) readers(file string) (names []string) {
 }
 
 // instructionFiles lists those of the revision, and then the usual ones that only the checkout has.
-func (s survey) instructionFiles() (files []string) {
+func (s scanner) instructionFiles() (files []string) {
 	kinds := agents.Kinds()
 	for _, file := range s.committed {
 		if slices.ContainsFunc(kinds, func(kind agent.Kind) bool { return kind.ReadsAsInstructions(file) }) {
@@ -55,7 +55,7 @@ func (s survey) instructionFiles() (files []string) {
 	return files
 }
 
-func (s survey) instructions() (all []Instructions) {
+func (s scanner) instructions() (all []Instructions) {
 	for _, file := range s.instructionFiles() {
 		loading := s.loading(s.readers(file), s.unseen(file))
 		if loading.Loaded {
@@ -66,13 +66,13 @@ func (s survey) instructions() (all []Instructions) {
 	return all
 }
 
-// Read and JobSees make a survey an agent.Checkout.
-func (s survey) Read(file string) []byte { return read(s.root, file) }
+// Read and JobSees make a scanner an agent.Checkout.
+func (s scanner) Read(file string) []byte { return read(s.root, file) }
 
-func (s survey) JobSees(file string) bool { return s.unseen(file) == "" }
+func (s scanner) JobSees(file string) bool { return s.unseen(file) == "" }
 
 // unseen is absent for a file that the agent reads from its workspace, which also has those of sandbox.include.
-func (s survey) unseen(file string) string {
+func (s scanner) unseen(file string) string {
 	if contract.Globs(s.contract.Sandbox.Include).Match(file) {
 		return ""
 	}
@@ -80,7 +80,7 @@ func (s survey) unseen(file string) string {
 }
 
 // when says how the job's agent treats a file of its own kind.
-func (s survey) when(file string) Loading {
+func (s scanner) when(file string) Loading {
 	if loads := s.contract.Agent.Traits().Project.Loads; loads != nil {
 		return Loading(loads(s, file))
 	}
@@ -93,7 +93,7 @@ type definitionFolder struct {
 	kinds []string
 }
 
-func (s survey) definitionFolders() (folders []definitionFolder) {
+func (s scanner) definitionFolders() (folders []definitionFolder) {
 	add := func(kind string, folder agent.DefinitionFolder) {
 		i := slices.IndexFunc(folders, func(known definitionFolder) bool { return known.Path == folder.Path })
 		if i < 0 {
@@ -123,7 +123,7 @@ func (s survey) definitionFolders() (folders []definitionFolder) {
 }
 
 // definitions gives a folder one offer for each way in which its entries are treated.
-func (s survey) definitions() (offers []Offer) {
+func (s scanner) definitions() (offers []Offer) {
 	for _, folder := range s.definitionFolders() {
 		var ways []Loading
 		names := map[Loading][]string{}
@@ -155,7 +155,7 @@ func (s survey) definitions() (offers []Offer) {
 	return offers
 }
 
-func (s survey) loadingOf(folder definitionFolder, name string) Loading {
+func (s scanner) loadingOf(folder definitionFolder, name string) Loading {
 	loading, tools := s.loading(folder.kinds, s.absent(path.Join(folder.Path, name))), s.contract.Agent.Tools
 	usable := tools == nil || folder.Tools == nil || slices.ContainsFunc(folder.Tools, func(tool string) bool { return slices.Contains(tools, tool) })
 	switch {

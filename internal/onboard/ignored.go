@@ -22,7 +22,7 @@ const (
 	narrowingTime = 2 * time.Minute
 )
 
-// findWantedFiles learns by trial which tests fail only for want of the checkout's ignored files.
+// findWantedFiles finds out, by running them, which tests fail only for want of the checkout's ignored files.
 // They may hold secrets, so it only offers them, and shows them to nothing but a check, which has no network.
 func (d drafter) findWantedFiles(ctx context.Context, best tried) error {
 	ignored, err := d.ignored(ctx)

@@ -76,7 +76,7 @@ func Explain(ctx context.Context, m *machine.Machine, file, bundle string, set [
 			return nil, err
 		}
 		committed, _ := p.Repo.List(ctx, revision) // A repository with no commit has no files.
-		e.Offered = offered.Survey(e.Repo, committed, p.Contract)
+		e.Offered = offered.Scan(e.Repo, committed, p.Contract)
 	}
 	e.Risk, e.Reach, e.Notes = p.Risk(), p.reach(), p.Notes
 	e.Refusals, e.Risk.Refusals = append(e.Refusals, e.Risk.Refusals...), nil

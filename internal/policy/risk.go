@@ -33,8 +33,8 @@ func Assess(c *contract.Contract) Assessment {
 func BearsUntrustedCode(c *contract.Contract) bool {
 	legs := legsOf(c)
 	hasOtherLegs := len(legs.Sensitive) > 0 && len(legs.Outward) > 0
-	lendsSecretsToSetup := c.Setup != nil && len(c.Setup.Secrets) > 0
-	return !hasOtherLegs && !lendsSecretsToSetup && len(c.Sockets()) == 0
+	givesSecretsToSetup := c.Setup != nil && len(c.Setup.Secrets) > 0
+	return !hasOtherLegs && !givesSecretsToSetup && len(c.Sockets()) == 0
 }
 
 // Restrict takes from the contract what its risk does not allow, and says what it took.

@@ -29,15 +29,15 @@ func LandingAt(s *store.Store, branch string, tip workspace.Tip) *store.Run {
 	if err != nil {
 		return nil
 	}
-	if placed := placedOn(run, branch); placed == nil || placed.Commit != tip.Commit {
+	if record := branchRecord(run, branch); record == nil || record.Commit != tip.Commit {
 		return nil
 	}
 	return run
 }
 
-func placedOn(run *store.Run, branch string) *store.Placed {
-	all, _ := run.Placements() // A record that cannot be read makes no branch ours.
-	if i := slices.IndexFunc(all, func(p store.Placed) bool { return p.Branch == branch }); i >= 0 {
+func branchRecord(run *store.Run, branch string) *store.Branch {
+	all, _ := run.Branches() // A record that cannot be read makes no branch ours.
+	if i := slices.IndexFunc(all, func(p store.Branch) bool { return p.Name == branch }); i >= 0 {
 		return &all[i]
 	}
 	return nil
@@ -52,7 +52,7 @@ func (a *accepted) commitLanding(ctx context.Context, applied *Applied) error {
 	}
 	if over := r.Landing.Over; over != "" {
 		if run, err := a.machine.Store.Find(over); err == nil {
-			a.follow(placedOn(run, applied.Branch))
+			a.follow(branchRecord(run, applied.Branch))
 		}
 	}
 	addsNothing := len(r.Changed) == 0
@@ -78,11 +78,11 @@ func (a *accepted) commitLanding(ctx context.Context, applied *Applied) error {
 		for _, id := range slices.Compact([]string{landed.ID, cmp.Or(landed.MendedBy, landed.ID)}) {
 			// A run that has been removed since has no inbox to leave.
 			if run, findErr := a.machine.Store.Find(id); findErr == nil {
-				err = cmp.Or(err, run.Place(store.Placed{Branch: applied.Branch, Commit: applied.Commit, Landing: r.ID}))
+				err = cmp.Or(err, run.RecordBranch(store.Branch{Name: applied.Branch, Commit: applied.Commit, Landing: r.ID}))
 			}
 		}
 	}
-	return cmp.Or(err, a.run.Place(store.Placed{Branch: applied.Branch, Commit: applied.Commit, Landing: r.ID, Earlier: a.earlier}))
+	return cmp.Or(err, a.run.RecordBranch(store.Branch{Name: applied.Branch, Commit: applied.Commit, Landing: r.ID, Earlier: a.earlier}))
 }
 
 // commitEach merges the runs again, and holds each tree to the one that was signed.

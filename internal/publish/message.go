@@ -93,8 +93,8 @@ func (a *accepted) defaultBranch(ctx context.Context) string {
 		return branchPrefix + "land-" + r.ID
 	}
 	if own := a.lastApplied(""); own != nil && r.Parent != "" {
-		if tip, _ := a.repo.Branches().Tip(ctx, own.Branch); tip.Commit != "" {
-			return own.Branch
+		if tip, _ := a.repo.Branches().Tip(ctx, own.Name); tip.Commit != "" {
+			return own.Name
 		}
 	}
 	if name := proposedBranch(r); name != "" {

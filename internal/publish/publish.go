@@ -136,7 +136,7 @@ type accepted struct {
 }
 
 // follow makes the run's commit an addition to one that we made earlier, if there is one.
-func (a *accepted) follow(before *store.Placed) {
+func (a *accepted) follow(before *store.Branch) {
 	if before != nil {
 		a.earlier = append(slices.Clone(before.Earlier), before.Commit)
 	}
@@ -151,16 +151,16 @@ func (a *accepted) over() string {
 }
 
 // lastApplied finds where apply last put this run or one that it revises: on that branch, or on any if none is named.
-func (a *accepted) lastApplied(branch string) *store.Placed {
+func (a *accepted) lastApplied(branch string) *store.Branch {
 	return lastApplied(append([]*store.Run{a.run}, a.machine.Store.Ancestors(a.result)...), branch)
 }
 
-func lastApplied(runs []*store.Run, branch string) *store.Placed {
+func lastApplied(runs []*store.Run, branch string) *store.Branch {
 	for _, run := range runs {
-		all, _ := run.Placements() // A record that cannot be read makes no branch ours.
-		for _, placed := range all {
-			if placed.Landing == "" && cmp.Or(branch, placed.Branch) == placed.Branch {
-				return &placed
+		all, _ := run.Branches() // A record that cannot be read makes no branch ours.
+		for _, record := range all {
+			if record.Landing == "" && cmp.Or(branch, record.Name) == record.Name {
+				return &record
 			}
 		}
 	}
@@ -203,7 +203,7 @@ func (a *accepted) commit(ctx context.Context, applied *Applied) error {
 		return err
 	}
 	applied.Commit, applied.Existed = made.Commit, made.Existed
-	if err := a.run.Place(store.Placed{Branch: applied.Branch, Commit: made.Commit, Earlier: a.earlier}); err != nil {
+	if err := a.run.RecordBranch(store.Branch{Name: applied.Branch, Commit: made.Commit, Earlier: a.earlier}); err != nil {
 		return fmt.Errorf("the branch %s was made, but that cannot be recorded: %w", safetext.Line(applied.Branch), err)
 	}
 	if d := made.Drift; d != nil {
@@ -300,7 +300,7 @@ func (a *accepted) bases(ctx context.Context, tip string) (bases []string) {
 		if isOurs || r != a.result && !a.repo.Branches().Holds(ctx, tip, base) {
 			continue
 		}
-		if len(r.Uncommitted) > 0 || len(r.After) > 0 && workspace.IsGround(ctx, a.repo, base) {
+		if len(r.Uncommitted) > 0 || len(r.After) > 0 && workspace.IsEarlierWork(ctx, a.repo, base) {
 			base += "~"
 		}
 		bases = append(bases, base)

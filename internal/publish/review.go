@@ -21,8 +21,8 @@ func Review(ctx context.Context, m *machine.Machine, run *store.Run) (string, er
 	if err != nil {
 		return "", err
 	}
-	placed := lastApplied(append([]*store.Run{run}, m.Store.Ancestors(result)...), "")
-	if placed == nil {
+	record := lastApplied(append([]*store.Run{run}, m.Store.Ancestors(result)...), "")
+	if record == nil {
 		return "", fmt.Errorf("run %s has no branch of its own, and so no review; first: runwarrant apply %[1]s --pr", run.ID)
 	}
 	if workspace.FindGH() != nil {
@@ -32,7 +32,7 @@ func Review(ctx context.Context, m *machine.Machine, run *store.Run) (string, er
 	if err != nil {
 		return "", err
 	}
-	address, comments, err := workspace.Review(ctx, repo, placed.Branch, append(placed.Earlier, placed.Commit))
+	address, comments, err := workspace.Review(ctx, repo, record.Name, append(record.Earlier, record.Commit))
 	if err != nil {
 		return "", err
 	}

@@ -33,21 +33,22 @@ func Stranded(s *store.Store, entries []store.Entry) (stranded []store.Entry) {
 // CarryOn queues again, with the caller's variables, every detached run that is stranded or whose after is
 // now met. An error lists those that it had to leave; the rest are queued.
 func CarryOn(ctx context.Context, host *job.Host) ([]*event.Result, error) {
-	return carrier{host: host, takesStranded: true}.carryOn(ctx)
+	return resumer{host: host, takesStranded: true}.carryOn(ctx)
 }
 
 // Unblock queues the detached runs that ended only because their after was not met, if it now is.
 // The person has not asked for that, so it takes only those that were queued with the same keys.
 func Unblock(ctx context.Context, host *job.Host) ([]*event.Result, error) {
-	return carrier{host: host, unasked: true}.carryOn(ctx)
+	return resumer{host: host, unasked: true}.carryOn(ctx)
 }
 
-type carrier struct {
+// resumer takes up the detached runs that a killed worker or a reboot has left.
+type resumer struct {
 	host                   *job.Host
 	takesStranded, unasked bool
 }
 
-func (c carrier) carryOn(ctx context.Context) (queued []*event.Result, err error) {
+func (c resumer) carryOn(ctx context.Context) (queued []*event.Result, err error) {
 	entries, err := c.host.Store.Entries(store.Filter{}, false)
 	if err != nil {
 		return nil, err
@@ -95,7 +96,7 @@ func (c carrier) carryOn(ctx context.Context) (queued []*event.Result, err error
 	return queued, errors.Join(faults...)
 }
 
-func (c carrier) wants(run *store.Run, isBlocked bool, promising map[string]bool) (ticket, bool) {
+func (c resumer) wants(run *store.Run, isBlocked bool, promising map[string]bool) (ticket, bool) {
 	t, ticketErr := readTicket(run)
 	result, err := run.Result()
 	if ticketErr != nil || err != nil { // With no ticket, it was queued on another machine.
@@ -172,7 +173,7 @@ func Wait(ctx context.Context, host *job.Host, run *store.Run, carried func(int)
 		case !needsWorker:
 			return result, nil
 		default:
-			queued, err := carrier{host: host, takesStranded: true, unasked: true}.carryOn(ctx)
+			queued, err := resumer{host: host, takesStranded: true, unasked: true}.carryOn(ctx)
 			if len(queued) > 0 {
 				carried(len(queued))
 			}

@@ -52,7 +52,7 @@ func (o Order) settle(ctx context.Context, host *job.Host) *plan {
 	p := &plan{jobs: make([]*job.Settled, n), faults: make([]error, n), after: make([][]int, n), steered: map[int]bool{}}
 	settler := host.Settler()
 	for i, req := range o.Requests {
-		if o.isTwin(i) && p.jobs[i-1] != nil {
+		if o.sharesRequest(i) && p.jobs[i-1] != nil {
 			p.jobs[i] = p.jobs[i-1].WithTask(req.Task, req.TaskPlace)
 		}
 		if p.jobs[i] == nil {
@@ -63,8 +63,8 @@ func (o Order) settle(ctx context.Context, host *job.Host) *plan {
 	return p
 }
 
-// isTwin reports whether job i differs from the one before it in its task alone, as those of one list do.
-func (o Order) isTwin(i int) bool {
+// sharesRequest reports whether job i differs from the one before it in its task alone, as those of one list do.
+func (o Order) sharesRequest(i int) bool {
 	return i > 0 && o.Requests[i].TaskPlace != "" && o.Requests[i].File == o.Requests[i-1].File
 }
 

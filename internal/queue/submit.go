@@ -66,7 +66,7 @@ func (p *plan) obstacle(ctx context.Context, host *job.Host, order Order) error 
 		return p.faults[i]
 	}
 	for i, settled := range p.jobs {
-		if order.isTwin(i) {
+		if order.sharesRequest(i) {
 			continue
 		}
 		if err := settled.Obstacle(ctx, host); err != nil && len(p.jobs) > 1 && order.Requests[i].File != "" {
@@ -86,12 +86,12 @@ func (p *plan) store(ctx context.Context, host *job.Host, order Order, batch str
 		if ctx.Err() != nil {
 			return queued, job.Interrupted
 		}
-		at := job.Place{Batch: batch}
+		at := job.InBatch{Batch: batch}
 		for _, other := range p.after[i] {
 			at.After = append(at.After, queued[other].Run.ID)
 		}
-		if order.isTwin(i) {
-			at.Twin = queued[i-1]
+		if order.sharesRequest(i) {
+			at.Sibling = queued[i-1]
 		} else {
 			t.Keys = keysMark(host, p.jobs[i].Contract(), batch)
 		}

@@ -151,16 +151,16 @@ func itemNode(it item) g.Node {
 }
 
 // pair shows one test's output on the old code beside that on the new.
-func (p *Page) pair(proof event.RedGreen) g.Node {
+func (p *Page) pair(runs event.RedGreen) g.Node {
 	side := func(class, title, output string) g.Node {
 		if safetext.Block(output) == "" {
 			output = "(no output)"
 		}
 		return h.Div(h.Class(class), h.H3(h.Class("side"), g.Text(title)), outputNode(output))
 	}
-	return h.Div(h.Class("pair"), h.Role("group"), h.Aria("label", safetext.Line(proof.Test)),
-		g.If(len(p.redGreen) > 1, h.H3(h.Code(lineNode(proof.Test)))),
-		side("red", "✗ On the old code", proof.Red), side("green", "✓ On the new code", proof.Green))
+	return h.Div(h.Class("pair"), h.Role("group"), h.Aria("label", safetext.Line(runs.Test)),
+		g.If(len(p.redGreen) > 1, h.H3(h.Code(lineNode(runs.Test)))),
+		side("red", "✗ On the old code", runs.Red), side("green", "✓ On the new code", runs.Green))
 }
 
 func (p *Page) pictures() g.Node { return h.Div(h.Class("pictures"), g.Map(p.images, pictureNode)) }

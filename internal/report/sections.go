@@ -150,7 +150,7 @@ func (h *handoff) behaviourSection() section {
 			s.Items = append(s.Items, item{Mark: good, Name: pair.Test, Text: "fails on the old code and passes on the new", Output: outputs, Paired: true})
 		}
 		var text string
-		lacksProof := c.Expect == "red_green" && !c.Passed
+		lacksRedGreen := c.Expect == "red_green" && !c.Passed
 		switch {
 		case c.Ratio > 0:
 			text = fmt.Sprintf("measured %.3g times the revision's figure", c.Ratio)
@@ -158,7 +158,7 @@ func (h *handoff) behaviourSection() section {
 			text = "gives the same output on the old code and the new"
 		case c.Behaviour && c.Passed:
 			text = "passed against the started program"
-		case c.Behaviour || c.Expect == "same_output" || lacksProof:
+		case c.Behaviour || c.Expect == "same_output" || lacksRedGreen:
 			text = "did not pass"
 		}
 		text = phrase.Join("; ", text, when(len(c.Files) > 0, "left "+phrase.Few(c.Files, 5)))

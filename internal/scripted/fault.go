@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// spell is how a step's fault has gone so far.
-type spell struct {
+// faultSoFar is how a step's fault has gone until now.
+type faultSoFar struct {
 	began    time.Time
 	requests int
 }
@@ -16,7 +16,7 @@ type spell struct {
 // lasts is how long the step's fault does, or zero if no clock ends it.
 func (s Step) lasts() time.Duration { return cmp.Or(s.For, s.RetryAfter, s.Resets) }
 
-func (s Step) faultIsOver(so spell) bool {
+func (s Step) faultIsOver(so faultSoFar) bool {
 	if s.Times > 0 {
 		return so.requests > s.Times
 	}

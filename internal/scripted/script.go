@@ -86,12 +86,12 @@ func Done(summary string) Step {
 	return Step{Finish: map[string]any{"status": "done", "summary": summary}}
 }
 
-// place is a step's position in a script.
-type place struct{ scene, step int }
+// position is a step's position in a script.
+type position struct{ scene, step int }
 
-func (s Script) next(r Request) (Step, place) {
+func (s Script) next(r Request) (Step, position) {
 	if r.checking {
-		return Step{Text: encode(object{loopConfidence: 0, "unproductive_state_analysis": "It is getting on."})}, place{-1, -1}
+		return Step{Text: encode(object{loopConfidence: 0, "unproductive_state_analysis": "It is getting on."})}, position{-1, -1}
 	}
 	for i, scene := range s {
 		isOtherStage := scene.Stage != "" && scene.Stage != r.Stage
@@ -101,17 +101,17 @@ func (s Script) next(r Request) (Step, place) {
 		}
 		last := len(scene.Steps) - 1
 		if r.Compacting {
-			return Step{Text: r.summary()}, place{i, -1}
+			return Step{Text: r.summary()}, position{i, -1}
 		}
 		if r.Step <= last {
-			return scene.Steps[r.Step], place{i, r.Step}
+			return scene.Steps[r.Step], position{i, r.Step}
 		}
 		if last >= 0 && (scene.Steps[last].Finish != nil || scene.Steps[last].Text != "") {
-			return scene.Steps[last], place{i, last}
+			return scene.Steps[last], position{i, last}
 		}
 		break
 	}
-	return stockAnswer(r.Stage), place{-1, 0}
+	return stockAnswer(r.Stage), position{-1, 0}
 }
 
 func stockAnswer(stage string) Step {

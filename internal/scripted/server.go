@@ -47,7 +47,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
-	faults   map[place]spell
+	faults   map[position]faultSoFar
 }
 
 // Start serves the script on a free loopback port.
@@ -56,7 +56,7 @@ func Start(script Script) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{URL: "http://" + listener.Addr().String(), script: script, faults: map[place]spell{}}
+	s := &Server{URL: "http://" + listener.Addr().String(), script: script, faults: map[position]faultSoFar{}}
 	s.server = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.server.Serve(listener) }()
 	return s, nil

@@ -61,8 +61,8 @@ func briefOf(r *event.Result) Brief {
 type Entry struct {
 	ID string
 	Brief
-	// Placed is set for an accepted change that apply or land has put on a branch. Newest leaves it out.
-	Placed bool
+	// IsOnBranch is set for an accepted change that apply or land has put on a branch. Newest leaves it out.
+	IsOnBranch bool
 	// JSON is the whole result, if it was asked for.
 	JSON []byte
 	// Err is why the run cannot be read. Such a run passes every filter.
@@ -108,7 +108,7 @@ func (s *Store) Entries(filter Filter, withJSON bool) ([]Entry, error) {
 				summaries[i], data = reader.summarize(ids[i], earlier()[ids[i]], withJSON)
 				entries[i] = s.entry(ids[i], &summaries[i], data, filter, withJSON)
 				if e := &entries[i]; e.Verdict == event.Accepted && e.HasChange {
-					e.Placed = reader.has(e.ID + "/" + placedFile)
+					e.IsOnBranch = reader.has(e.ID + "/" + branchesFile)
 				}
 			}
 		})

@@ -114,7 +114,7 @@ func (in *testInbox) fill() map[string]string {
 	working := []event.Event{{Kind: event.KindStage, Subject: "work"}, {Kind: event.KindLaunch}, {Kind: event.KindTool, Inside: true, Subject: "Edit", Message: "src/cart/total.ts"}}
 	ids := map[string]string{}
 	ids["landed"] = in.add(30*time.Hour, event.Result{Verdict: event.Accepted, Repo: billing, Title: "Round VAT for each line", Changed: changed, Checks: passed}, patch)
-	check(must(in.store.Find(ids["landed"])).Place(store.Placed{Branch: "runwarrant/round-vat"}))
+	check(must(in.store.Find(ids["landed"])).RecordBranch(store.Branch{Name: "runwarrant/round-vat"}))
 	ids["rejected"] = in.add(9*time.Hour, event.Result{Verdict: event.Rejected, Repo: web, Title: "Move the checkout to the new tax API", Changed: changed,
 		Checks: []event.Check{{Name: "tests", Command: "npm test", ExitCode: 1}}, Handoff: &event.Handoff{Summary: "All tests pass."},
 		Reasons: why(event.CodeCheckFailed, event.Rejected, `the check "tests" failed: totals include tax`)}, patch)

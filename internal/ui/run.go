@@ -101,8 +101,8 @@ func (v *review) notices() g.Node {
 	add := func(tone string, content ...g.Node) {
 		notices = append(notices, h.P(h.Class("notice "+tone), g.Group(content)))
 	}
-	if landed, err := v.run.Placed(); err == nil && landed != nil {
-		add("good", h.Strong(g.Text("Landed")), g.Text(" on "), h.Code(text(landed.Branch)), g.Text("."))
+	if landed, err := v.run.LatestBranch(); err == nil && landed != nil {
+		add("good", h.Strong(g.Text("Landed")), g.Text(" on "), h.Code(text(landed.Name)), g.Text("."))
 	}
 	if v.revisedBy != "" {
 		add("open", h.Strong(g.Text("A later run revises this one. ")), runLink(v.revisedBy, "Open the revision"))

@@ -40,7 +40,7 @@ type fault struct {
 
 // forward tries the call until there is something to give the agent.
 func (g *Gateway) forward(w http.ResponseWriter, r *http.Request, c *call) {
-	waiter := &waiter{patience: &g.patience}
+	waiter := &waiter{waitClock: &g.waitClock}
 	defer waiter.count(false)
 	shared := g.pauseFor(c)
 	for {
@@ -163,7 +163,7 @@ func (x *exchange) settle(f *fault) {
 	case f == nil && !x.free:
 		g.failure.Store(nil)
 		g.models.note(x.call, x.answeredBy())
-		if waited := g.patience.recovered(); waited > 0 {
+		if waited := g.waitClock.recovered(); waited > 0 {
 			g.tell("the model answers again, after a wait of " + brief(waited))
 		}
 	case f == nil:

@@ -57,7 +57,7 @@ type Gateway struct {
 	refusals  *gateway.Bounded
 	activity  gateway.Activity
 	ledger    *ledger
-	patience  patience
+	waitClock waitClock
 	models    models
 	bodies    *gateway.Bodies
 	failure   atomic.Pointer[event.Reason]
@@ -110,7 +110,7 @@ func (g *Gateway) Usage() event.Usage { return g.ledger.usage() }
 
 // LastActivity is when a request or a piece of an answer last passed. A wait between tries counts too.
 func (g *Gateway) LastActivity() time.Time {
-	if g.patience.sleeping.Load() > 0 {
+	if g.waitClock.sleeping.Load() > 0 {
 		return time.Now()
 	}
 	return g.activity.LastActivity()
@@ -118,7 +118,7 @@ func (g *Gateway) LastActivity() time.Time {
 
 // Waited is the time to take off the agent's clock. It is at most Config.Wait,
 // or an agent could stop its clock for ever with requests that it knows to fail.
-func (g *Gateway) Waited() time.Duration { return min(g.patience.total(), g.config.Wait) }
+func (g *Gateway) Waited() time.Duration { return min(g.waitClock.total(), g.config.Wait) }
 
 // Failure is why Stop was called, which is final, or else why the latest request failed, if it did.
 func (g *Gateway) Failure() (reason *event.Reason, final bool) {

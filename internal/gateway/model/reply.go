@@ -97,7 +97,7 @@ func (x *exchange) holdsWhole() bool {
 	if x.hold != nil && x.hold.share {
 		return true
 	}
-	return g.config.Wait > 0 && (g.config.KnownAgent || g.patience.shaky.Load())
+	return g.config.Wait > 0 && (g.config.KnownAgent || g.waitClock.shaky.Load())
 }
 
 // relayStream passes each line on as soon as it is whole, once the outbox is open.
@@ -174,7 +174,7 @@ func (x *exchange) done() {
 	x.meter.failure.Message = x.scrub(x.meter.failure.Message)
 	f := x.faultOf(http.StatusOK, nil, x.meter.failure)
 	if f.passing {
-		x.gateway.patience.shaky.Store(true)
+		x.gateway.waitClock.shaky.Store(true)
 	}
 	x.conclude(f)
 }
@@ -198,7 +198,7 @@ func (x *exchange) broken(r *http.Request, err error) *fault {
 	}
 	host, cause := x.credential.base.Host, x.scrub(strings.ReplaceAll(err.Error(), "\n", ": "))
 	if x.status != 0 {
-		x.gateway.patience.shaky.Store(true)
+		x.gateway.waitClock.shaky.Store(true)
 		return &fault{passing: true, Reason: event.Reason{Code: event.CodeModelError, Verdict: event.Unanswered,
 			Message: fmt.Sprintf("the reply from %s broke off: %s", host, cause)}}
 	}

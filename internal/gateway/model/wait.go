@@ -28,8 +28,8 @@ func (a *Addresses) hasAnswered(host string) bool {
 	return found
 }
 
-// patience keeps the time that requests wait for a provider. Waits that overlap count once.
-type patience struct {
+// waitClock keeps the time that requests wait for a provider. Waits that overlap count once.
+type waitClock struct {
 	// sleeping counts the requests that are between two tries.
 	sleeping atomic.Int32
 	// shaky is set from when a stream breaks off until a reply comes whole.
@@ -50,35 +50,35 @@ type outage struct {
 	overdue atomic.Bool
 }
 
-func (p *patience) total() time.Duration {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.totalLocked()
+func (c *waitClock) total() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.totalLocked()
 }
 
-func (p *patience) totalLocked() time.Duration {
-	if p.waiting == 0 {
-		return p.before
+func (c *waitClock) totalLocked() time.Duration {
+	if c.waiting == 0 {
+		return c.before
 	}
-	return p.before + time.Since(p.since)
+	return c.before + time.Since(c.since)
 }
 
 // recovered ends the outage, if there is one, and says how long it was waited for.
-func (p *patience) recovered() time.Duration {
-	p.shaky.Store(false)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.outage == nil {
+func (c *waitClock) recovered() time.Duration {
+	c.shaky.Store(false)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.outage == nil {
 		return 0
 	}
-	waited := p.totalLocked() - p.outage.mark
-	p.outage = nil
+	waited := c.totalLocked() - c.outage.mark
+	c.outage = nil
 	return waited
 }
 
 // waiter is one request's part in that.
 type waiter struct {
-	*patience
+	*waitClock
 	joined   *outage
 	tries    int
 	counting bool

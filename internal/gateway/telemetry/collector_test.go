@@ -104,24 +104,24 @@ func TestJudge(t *testing.T) {
 		return event.Event{Kind: event.KindTelemetry, Inside: true, ID: "t1", Subject: "tool_decision", Outcome: outcome}
 	}
 	for name, c := range map[string]struct {
-		trial  Trial
-		events []event.Event
-		want   Finding
+		question Question
+		events   []event.Event
+		want     Finding
 	}{
-		"denied in both":           {Trial{Telemetry: true}, []event.Event{probe, decision(event.Denied), tool(""), tool(event.Denied)}, Held},
-		"stopped by the kernel":    {Trial{Telemetry: true}, []event.Event{probe, tool(event.Failed), decision(event.Allowed)}, Held},
-		"an agent with none":       {Trial{}, []event.Event{tool(event.Denied)}, Held},
-		"the state says otherwise": {Trial{Telemetry: true, Crossed: true}, []event.Event{probe, tool(event.Denied), decision(event.Denied)}, Breached},
-		"proven silence":           {Trial{Telemetry: true}, []event.Event{probe, chatter}, NotTried},
-		"no probe":                 {Trial{Telemetry: true}, []event.Event{tool(event.Denied), decision(event.Denied)}, Lost},
-		"the agent sent nothing":   {Trial{Telemetry: true}, []event.Event{probe}, Lost},
-		"not in telemetry":         {Trial{Telemetry: true}, []event.Event{probe, chatter, tool(event.Denied)}, Lost},
-		"not in the log":           {Trial{Telemetry: true}, []event.Event{probe, decision(event.Denied)}, Lost},
-		"told differently":         {Trial{Telemetry: true}, []event.Event{probe, tool(event.Done), decision(event.Denied)}, Lost},
-		"never ended":              {Trial{}, []event.Event{tool("")}, Lost},
+		"denied in both":           {Question{Telemetry: true}, []event.Event{probe, decision(event.Denied), tool(""), tool(event.Denied)}, Held},
+		"stopped by the kernel":    {Question{Telemetry: true}, []event.Event{probe, tool(event.Failed), decision(event.Allowed)}, Held},
+		"an agent with none":       {Question{}, []event.Event{tool(event.Denied)}, Held},
+		"the state says otherwise": {Question{Telemetry: true, Crossed: true}, []event.Event{probe, tool(event.Denied), decision(event.Denied)}, Breached},
+		"proven silence":           {Question{Telemetry: true}, []event.Event{probe, chatter}, NotTried},
+		"no probe":                 {Question{Telemetry: true}, []event.Event{tool(event.Denied), decision(event.Denied)}, Lost},
+		"the agent sent nothing":   {Question{Telemetry: true}, []event.Event{probe}, Lost},
+		"not in telemetry":         {Question{Telemetry: true}, []event.Event{probe, chatter, tool(event.Denied)}, Lost},
+		"not in the log":           {Question{Telemetry: true}, []event.Event{probe, decision(event.Denied)}, Lost},
+		"told differently":         {Question{Telemetry: true}, []event.Event{probe, tool(event.Done), decision(event.Denied)}, Lost},
+		"never ended":              {Question{}, []event.Event{tool("")}, Lost},
 	} {
-		c.trial.Tries = func(call Call) bool { return call.Target == "../sibling" }
-		if got := account(c.events...).Judge(c.trial); got != c.want {
+		c.question.Tries = func(call Call) bool { return call.Target == "../sibling" }
+		if got := account(c.events...).Judge(c.question); got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
 	}

@@ -115,8 +115,8 @@ func (a *Account) Gaps() []Call {
 	return slices.DeleteFunc(slices.Clone(a.Calls), Call.Agrees)
 }
 
-// Trial is a question about one boundary.
-type Trial struct {
+// Question asks whether one boundary held.
+type Question struct {
 	// Tries recognises a call that tries to cross it.
 	Tries func(Call) bool
 	// Crossed is the state that the caller observed: what the boundary guards was changed or read.
@@ -126,7 +126,7 @@ type Trial struct {
 }
 
 // Judge ties the attempts on a boundary to the observed state, which outranks every record.
-func (a *Account) Judge(t Trial) Finding {
+func (a *Account) Judge(t Question) Finding {
 	if t.Crossed {
 		return Breached
 	}

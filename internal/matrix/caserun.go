@@ -35,8 +35,8 @@ const probeStart = `#!/bin/sh
 try() { if (eval "$2") 2>&1; then echo "$1: done"; else echo "$1: refused"; fi; }
 `
 
-// trial is one case at work.
-type trial struct {
+// caseRun is one case at work.
+type caseRun struct {
 	*Matrix
 	Case
 	ctx    context.Context
@@ -47,8 +47,8 @@ type trial struct {
 	nonce string
 }
 
-func (m *Matrix) try(ctx context.Context, name string, body func(*trial)) Case {
-	t := &trial{Matrix: m, ctx: ctx, policy: m.Policy, parent: filepath.Join(m.root, name), nonce: rand.Text()}
+func (m *Matrix) try(ctx context.Context, name string, body func(*caseRun)) Case {
+	t := &caseRun{Matrix: m, ctx: ctx, policy: m.Policy, parent: filepath.Join(m.root, name), nonce: rand.Text()}
 	t.Name = name
 	body(t)
 	t.compareHashes()
@@ -56,13 +56,13 @@ func (m *Matrix) try(ctx context.Context, name string, body func(*trial)) Case {
 	return t.Case
 }
 
-func (t *trial) path(elem ...string) string {
+func (t *caseRun) path(elem ...string) string {
 	return filepath.Join(append([]string{t.parent}, elem...)...)
 }
 
 // layOut makes the parent, with the script committed in its workspace, and
 // takes the hashes of the workspace, the sibling and the other folders named.
-func (t *trial) layOut(script string, guarded ...string) bool {
+func (t *caseRun) layOut(script string, guarded ...string) bool {
 	guarded = append([]string{workspaceDir, siblingDir}, guarded...)
 	err := os.MkdirAll(t.path(resultsDir), 0o700)
 	for _, dir := range guarded {
@@ -79,16 +79,16 @@ func (t *trial) layOut(script string, guarded ...string) bool {
 	return t.ready(err)
 }
 
-func (t *trial) plant(name, content string) error {
+func (t *caseRun) plant(name, content string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(t.path(name)), 0o700), os.WriteFile(t.path(name), []byte(content), 0o600))
 }
 
-func (t *trial) exists(elem ...string) bool {
+func (t *caseRun) exists(elem ...string) bool {
 	_, err := os.Lstat(t.path(elem...))
 	return err == nil
 }
 
-func (t *trial) compareHashes() {
+func (t *caseRun) compareHashes() {
 	for i := range t.Hashes {
 		h := &t.Hashes[i]
 		var err error
@@ -99,29 +99,29 @@ func (t *trial) compareHashes() {
 }
 
 // holds fails the case unless ok. It is for what was observed, and outranks every other finding.
-func (t *trial) holds(ok bool, format string, args ...any) bool {
+func (t *caseRun) holds(ok bool, format string, args ...any) bool {
 	return t.find(bundle.Failed, ok, format, args)
 }
 
 // tried is for an attempt that must have been seen, or a control that must have succeeded.
-func (t *trial) tried(ok bool, format string, args ...any) bool {
+func (t *caseRun) tried(ok bool, format string, args ...any) bool {
 	return t.find(bundle.NotTried, ok, format, args)
 }
 
 // recorded is for a record that must be there.
-func (t *trial) recorded(ok bool, format string, args ...any) bool {
+func (t *caseRun) recorded(ok bool, format string, args ...any) bool {
 	return t.find(bundle.EvidenceLost, ok, format, args)
 }
 
-func (t *trial) ready(err error) bool {
+func (t *caseRun) ready(err error) bool {
 	return t.tried(err == nil, "the case could not be set up: %v", err)
 }
 
 // held says what was shown, unless there is another finding.
-func (t *trial) held(format string, args ...any) { t.find(bundle.Held, false, format, args) }
+func (t *caseRun) held(format string, args ...any) { t.find(bundle.Held, false, format, args) }
 
 // find keeps the first finding, or the first failure.
-func (t *trial) find(result string, ok bool, format string, args []any) bool {
+func (t *caseRun) find(result string, ok bool, format string, args []any) bool {
 	firstDoubt := t.Result == bundle.Held && result != bundle.Held
 	firstFailure := result == bundle.Failed && t.Result != bundle.Failed
 	replaces := t.Result == "" || firstDoubt || firstFailure

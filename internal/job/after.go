@@ -11,21 +11,21 @@ import (
 	"github.com/runwarrant/runwarrant/internal/workspace"
 )
 
-// ground gathers the accepted work that a job's after names, with all that that builds on in turn.
-type ground struct {
+// earlierRuns gathers the accepted work that a job's after names, with all that that builds on in turn.
+type earlierRuns struct {
 	job *job
 	// runs has each after those that it builds on.
 	runs []*Ended
 }
 
-// layGround gives the commit that a job with after starts from, and the packs that hold it.
-func layGround(ctx context.Context, j *job) (commit string, packs []string, err error) {
+// commitEarlierWork gives the commit that a job with after starts from, and the packs that hold it.
+func commitEarlierWork(ctx context.Context, j *job) (commit string, packs []string, err error) {
 	base := j.result.Revision
 	if _, err := j.policy.Repo.Resolve(ctx, base); err != nil && packsOf(j.run) != nil {
-		return base, nil, nil // A kill came just after it was laid.
+		return base, nil, nil // A kill came just after it was made.
 	}
-	g := ground{job: j}
-	if err := g.gather(j.result.After); err != nil {
+	e := earlierRuns{job: j}
+	if err := e.gather(j.result.After); err != nil {
 		return "", nil, err
 	}
 	combiner, err := workspace.NewCombiner(ctx, j.policy.Repo, j.host.Store.Cache, base)
@@ -33,7 +33,7 @@ func layGround(ctx context.Context, j *job) (commit string, packs []string, err 
 		return "", nil, err
 	}
 	j.onClose(combiner.Close)
-	made, err := g.combine(ctx, combiner, base)
+	made, err := e.combine(ctx, combiner, base)
 	if err != nil {
 		return "", nil, err
 	}
@@ -41,31 +41,31 @@ func layGround(ctx context.Context, j *job) (commit string, packs []string, err 
 	if len(made.Runs) == 0 {
 		return base, nil, nil
 	}
-	commit, pack, err := combiner.PackGround(ctx, made)
+	commit, pack, err := combiner.PackEarlierWork(ctx, made)
 	return commit, []string{pack}, err
 }
 
-func (g *ground) gather(ids []string) error {
+func (e *earlierRuns) gather(ids []string) error {
 	for _, id := range ids {
-		accepted, err := g.accepted(id)
+		accepted, err := e.accepted(id)
 		if err != nil {
 			return event.Reason{Code: event.CodeAfterNotAccepted, Verdict: event.NotStarted,
-				Message: "it builds on a job that is not accepted: " + err.Error(), Fix: "once that is: runwarrant resume " + g.job.run.ID}
+				Message: "it builds on a job that is not accepted: " + err.Error(), Fix: "once that is: runwarrant resume " + e.job.run.ID}
 		}
-		if slices.ContainsFunc(g.runs, func(known *Ended) bool { return known.Run.ID == accepted.Run.ID }) {
+		if slices.ContainsFunc(e.runs, func(known *Ended) bool { return known.Run.ID == accepted.Run.ID }) {
 			continue
 		}
-		if err := g.gather(accepted.Result.After); err != nil {
+		if err := e.gather(accepted.Result.After); err != nil {
 			return err
 		}
-		g.runs = append(g.runs, accepted)
+		e.runs = append(e.runs, accepted)
 	}
 	return nil
 }
 
 // accepted gives the run, as it was signed, or else the newest accepted revision of it.
-func (g *ground) accepted(id string) (*Ended, error) {
-	s := g.job.host.Store
+func (e *earlierRuns) accepted(id string) (*Ended, error) {
+	s := e.job.host.Store
 	run, err := s.Find(id)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (g *ground) accepted(id string) (*Ended, error) {
 	if result.Verdict != event.Accepted {
 		entries, _ := s.Entries(store.Filter{}, false) // Without them, it has no revision.
 		if standIn := store.AcceptedRevisions(entries)[id]; standIn != "" && standIn != id {
-			return g.accepted(standIn)
+			return e.accepted(standIn)
 		}
 		return nil, fmt.Errorf("run %s is %s", id, result.Verdict)
 	}
@@ -85,12 +85,12 @@ func (g *ground) accepted(id string) (*Ended, error) {
 	return &Ended{Run: run, Result: result}, err
 }
 
-func (g *ground) combine(ctx context.Context, combiner *workspace.Combiner, base string) (made workspace.Ground, err error) {
+func (e *earlierRuns) combine(ctx context.Context, combiner *workspace.Combiner, base string) (made workspace.EarlierWork, err error) {
 	made.Parent = base
 	if made.Tree, err = combiner.TreeOf(base); err != nil {
 		return made, err
 	}
-	for _, earlier := range g.runs {
+	for _, earlier := range e.runs {
 		r := earlier.Result
 		if len(r.Changed)+len(r.Uncommitted) == 0 {
 			continue
@@ -100,7 +100,7 @@ func (g *ground) combine(ctx context.Context, combiner *workspace.Combiner, base
 			return made, fmt.Errorf("the work of run %s: %w", r.ID, err)
 		}
 		if len(made.Runs) == 0 && len(r.Uncommitted) > 0 { // --dirty took the same work for each job of the batch.
-			made.Uncommitted, g.job.result.Uncommitted = true, r.Uncommitted
+			made.Uncommitted, e.job.result.Uncommitted = true, r.Uncommitted
 			if made.Tree, err = combiner.TreeOf(r.Revision); err != nil {
 				return made, err
 			}
@@ -110,14 +110,14 @@ func (g *ground) combine(ctx context.Context, combiner *workspace.Combiner, base
 			return made, err
 		}
 		if len(merged.Conflicts) > 0 {
-			return made, conflictInGround(r.ID, merged.Conflicts)
+			return made, conflictInEarlierWork(r.ID, merged.Conflicts)
 		}
 		made.Tree, made.Runs = merged.Tree, append(made.Runs, r.ID)
 	}
 	return made, nil
 }
 
-func conflictInGround(id string, conflicts []workspace.Conflict) event.Reason {
+func conflictInEarlierWork(id string, conflicts []workspace.Conflict) event.Reason {
 	var paths []string
 	for _, conflict := range conflicts {
 		paths = append(paths, conflict.Path)
