@@ -8,10 +8,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/runwarrant/runwarrant/internal/event"
+	"github.com/runwarrant/runwarrant/internal/hostpath"
 	"github.com/runwarrant/runwarrant/internal/interrupt"
 	"github.com/runwarrant/runwarrant/internal/job"
+	"github.com/runwarrant/runwarrant/internal/store"
 )
 
 // Submit queues the jobs of an order, and gives their results, which say queued. The person is about to
@@ -41,11 +46,26 @@ func Submit(ctx context.Context, host *job.Host, order Order) ([]*event.Result, 
 		p.drop()
 		return nil, err
 	}
+	defer flush(queued)
 	if err := work.send(context.WithoutCancel(ctx), host); err != nil {
 		return nil, event.Reason{Code: event.CodeHostFault, Verdict: event.NotStarted,
 			Message: fmt.Sprintf("the jobs are stored, but no worker took them: %v", err), Fix: "once that is mended: " + CarryOnCommand}
 	}
 	return results, nil
+}
+
+// flush has the runs outlast a power cut before the person is told that they are queued.
+func flush(queued []*job.Queued) {
+	const atOnce = 16
+	var runs errgroup.Group
+	runs.SetLimit(atOnce)
+	for _, q := range queued {
+		runs.Go(func() error {
+			store.Flush(q.Run.Dir, time.Time{}, nil)
+			return hostpath.Sync(q.Run.Dir)
+		})
+	}
+	_ = runs.Wait() // The kernel writes the rest in its own time.
 }
 
 // Obstacle gives what would keep the jobs of one list from starting, so that it is said once and not for each.
