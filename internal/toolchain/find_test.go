@@ -174,7 +174,8 @@ func TestLayouts(t *testing.T) {
 			tools/tool = #!/bin/sh\ntest -x ~/.local/bin/from-pip && from-pnpm && shim
 			home/.local/bin/from-pip = #!/usr/bin/python3\n# -*- coding: utf-8 -*-\nimport re\nimport sys\nfrom a.b import main\nif __name__ == '__main__':\n    sys.argv[0] = re.sub(r'x', '', sys.argv[0])\n    sys.exit(main())
 			home/.local/bin/edited = #!/usr/bin/python3\nimport sys\nfrom a.b import main\nif __name__ == '__main__':\n    sys.exit(main("SECRET"))
-			home/.local/share/pnpm/from-pnpm = #!/bin/sh
+			home/.local/share/pnpm/from-pnpm = #!/bin/sh\nexec sh "$(dirname "$0")/global/5/.pnpm/p@1/node_modules/p/run"
+			home/.local/share/pnpm/global/5/.pnpm/p@1/node_modules/p/run
 			home/.x/shims/shim = ` + ok},
 		"many programs": {"%/home/bin", "", `
 			home/bin/tool = ` + ok + `

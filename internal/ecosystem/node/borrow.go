@@ -147,7 +147,7 @@ func copyModules(in ecosystem.Install, root string, folders []ecosystem.Folder) 
 			return err
 		}
 	}
-	suspectOldPatches(in, root, copied)
+	suspectEdits(in, root, copied, scripts)
 	if altered := altersModules(in, copied, scripts, before, name); altered != "" {
 		in.Suspect(path.Join(name, npmRecord), fmt.Sprintf(
 			"the change edits %s, which went into your checkout's %s, and its packages are in no cache to be installed afresh", altered, name))

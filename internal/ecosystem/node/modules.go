@@ -46,6 +46,9 @@ func (m modules) mend() error {
 	for _, folder := range m.copied.Names {
 		err = errors.Join(err, m.hideUnwanted(folder, wanted))
 		m.findEdits(folder)
+		for _, store := range m.pnpmFolders(folder) {
+			m.findEdits(store)
+		}
 	}
 	return err
 }
@@ -178,14 +181,20 @@ func (m modules) packagesIn(folder string) (names []string) {
 	return names
 }
 
+// pnpmFolders lists where pnpm really keeps the packages of a node_modules.
+func (m modules) pnpmFolders(folder string) (folders []string) {
+	for _, store := range hostpath.Glob(m.copied.Path(folder), ".pnpm/*/node_modules") {
+		folders = append(folders, store[len(m.copied.Root)+1:])
+	}
+	return folders
+}
+
 // addIndirect adds what the wanted packages want.
 func (m modules) addIndirect(wanted map[string]bool) {
 	needs := map[string][]string{}
 	folders := slices.Clone(m.copied.Names)
 	for _, folder := range m.copied.Names {
-		for _, store := range hostpath.Glob(m.copied.Path(folder), ".pnpm/*/node_modules") {
-			folders = append(folders, store[len(m.copied.Root)+1:])
-		}
+		folders = append(folders, m.pnpmFolders(folder)...)
 	}
 	for ; len(folders) > 0; folders = folders[1:] {
 		for _, name := range m.packagesIn(folders[0]) {
@@ -227,9 +236,13 @@ func (m modules) hideUnwanted(folder string, wanted map[string]bool) (err error)
 	return err
 }
 
-// findEdits suspects a package whose code was written after npm had done. If an install script may have done that, it only notes it.
+// findEdits suspects a package whose code was written after the install had ended. If an install script may have done that, it only notes it.
 func (m modules) findEdits(folder string) {
-	installed := hostpath.SizeAndTime(m.copied.Path(m.root, "node_modules", npmRecord))[1]
+	var installed int64
+	// npm, pnpm and Yarn 1 write these last. Later releases of Yarn write theirs before packages are built.
+	for _, record := range []string{npmRecord, ".modules.yaml", ".yarn-integrity"} {
+		installed = max(installed, hostpath.SizeAndTime(m.copied.Path(m.root, "node_modules", record))[1])
+	}
 	if installed == 0 {
 		return
 	}

@@ -12,15 +12,16 @@ import (
 	"github.com/runwarrant/runwarrant/internal/hostpath"
 )
 
-// suspectOldPatches suspects each copied package that was patched by other patches than the revision's,
-// as after a pull with no install. Running the install scripts again cannot undo an old patch.
-func suspectOldPatches(in ecosystem.Install, root string, copied *ecosystem.Copy) {
-	if !strings.Contains(packageAt(in.Revision, root).InstallScripts(), "patch-package") {
-		return
-	}
+// suspectEdits suspects each edited package of a copy that the project's install scripts do not explain. One that
+// other patches than the revision's went into, as after a pull with no install, is not mended by running them again.
+func suspectEdits(in ecosystem.Install, root string, copied *ecosystem.Copy, scripts ecosystem.Run) {
+	isPatched := strings.Contains(packageAt(in.Revision, root).InstallScripts(), "patch-package")
 	for _, place := range slices.Sorted(maps.Keys(copied.Edited)) {
-		if !hasCurrentPatches(in, root, place, copied.Edited[place]) {
+		switch {
+		case isPatched && !hasCurrentPatches(in, root, place, copied.Edited[place]):
 			in.Suspect(place, place+" was patched before its patches last changed, and its package is in no cache")
+		case !isPatched && scripts != nil && scripts.Succeeded() && !scripts.Made(place):
+			in.Suspect(place, place+" was edited after it was installed, by no install script, and its package is in no cache")
 		}
 	}
 }

@@ -45,7 +45,7 @@ func tools() ecosystem.Tools {
 			ReleaseFolders: []string{"node-versions"}, PackageFolders: []string{"node_modules"}, WholeFolders: []string{"node_modules", ".pnpm"},
 			RuntimeFolders: []string{"node_modules"}, ReleaseMarks: []string{"include/node"}, ProjectPrograms: []string{"node_modules/.bin"},
 			ScriptTypes: []string{".js", ".mjs", ".cjs"}, BuiltTypes: []string{".node"}, SelfReferences: []string{"__dir", "import.meta", "require("},
-			VersionFiles: []string{".nvmrc"}, CredentialWords: []string{"npmrc", "yarnrc"}, Harmless: []string{".bin"},
+			VersionFiles: []string{".nvmrc"}, CredentialWords: []string{"npmrc", "yarnrc"}, Harmless: []string{".bin", ".pnpm"},
 		},
 		Show: showRegistries,
 	}
