@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"time"
 )
 
 // bench is one run of the benchmark.
@@ -55,7 +56,9 @@ func main() {
 		{"hook", b.hook}, {"commands", b.commands}, {"land", b.land}, {"queue", b.queue}, {"remote", b.remote}, {"scale", b.scale},
 	} {
 		if chosen.MatchString(part.name) {
+			start := time.Now()
 			part.measure()
+			log.Printf("(%s took %s)", part.name, time.Since(start).Round(time.Second))
 		}
 	}
 	if b.missed > 0 {
