@@ -44,6 +44,8 @@ var (
 	Baselines = Section{"baselines-", 1}
 	// Lists has, for each folder of runs, what a list shows of them.
 	Lists = Section{"lists-v", 1}
+	// Offered has, for each commit that check has looked at, its files that may be meant for an agent.
+	Offered = Section{"offered-v", 1}
 	// Revisions has each repository's checkouts. They stand on one another, so their owner lists them for the Collector.
 	Revisions = Section{"workspace-", 2}
 )
@@ -71,6 +73,26 @@ func Save(path string, value any) {
 	if errors.Join(json.NewEncoder(draft).Encode(value), draft.Close()) != nil || os.Rename(draft.Name(), path) != nil {
 		_ = os.Remove(draft.Name())
 	}
+}
+
+// Paths gives the list of paths in a file, or else has find make it and saves it there.
+func Paths(file string, find func() ([]string, error)) (paths []string, err error) {
+	var saved [][]byte // Not strings, since a path need not be UTF-8.
+	if Load(file, &saved) {
+		for _, path := range saved {
+			paths = append(paths, string(path))
+		}
+		return paths, nil
+	}
+	if paths, err = find(); err != nil {
+		return nil, err
+	}
+	saved = make([][]byte, len(paths))
+	for i, path := range paths {
+		saved[i] = []byte(path)
+	}
+	Save(file, saved)
+	return paths, nil
 }
 
 // MarkUsed tells the Collector that an entry is wanted. It is only advice, so it cannot fail.

@@ -52,21 +52,20 @@ func (l Loading) String() string {
 
 // scanner looks at a checkout, and follows no link out of it.
 type scanner struct {
-	root     *os.Root
-	contract *contract.Contract
-	// committed lists the files of the job's revision, in order.
-	committed []string
+	root      *os.Root
+	contract  *contract.Contract
+	committed committed
 }
 
-// Scan says what a job under the contract would load of the checkout in dir, whose revision has those files.
-func Scan(dir string, committed []string, c *contract.Contract) Offered {
+// Scan says what a job under the contract would load of the checkout in dir.
+func Scan(dir string, revision Revision, c *contract.Contract) Offered {
 	offered := Offered{Executable: []Offer{}, Definitions: []Offer{}, Instructions: []Instructions{}}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return offered
 	}
 	defer root.Close()
-	s := scanner{root, c, slices.Sorted(slices.Values(committed))}
+	s := scanner{root, c, committedIn(revision)}
 	offered.Executable = append(offered.Executable, s.executable()...)
 	offered.Definitions = append(offered.Definitions, s.definitions()...)
 	offered.Instructions = append(offered.Instructions, s.instructions()...)
@@ -101,13 +100,10 @@ func (s scanner) throughSettings(place agent.SettingsPath) Loading {
 
 // absent says why the job does not see a file or folder of the checkout, if it does not.
 func (s scanner) absent(path string) string {
-	_, isFile := slices.BinarySearch(s.committed, path)
-	next, _ := slices.BinarySearch(s.committed, path+"/")
-	isFolder := next < len(s.committed) && strings.HasPrefix(s.committed[next], path+"/")
 	switch parent := filepath.Dir(path); {
 	case s.contract.Sandbox.Hide.Match(path):
 		return "sandbox.hide hides it"
-	case isFile || isFolder:
+	case s.committed.has(path):
 		return ""
 	case parent != ".":
 		if info, err := s.root.Lstat(parent); err == nil && info.Mode()&os.ModeSymlink != 0 {

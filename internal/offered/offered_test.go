@@ -30,7 +30,28 @@ func TestSurveyFollowsNoLinkOut(t *testing.T) {
 		Instructions: []Instructions{{Path: "CLAUDE.md", Lines: 2, Loading: Loading{Why: "it is not committed"}}},
 		Definitions:  []Offer{},
 	}
-	if diff := cmp.Diff(want, Scan(repo, nil, contract.Default())); diff != "" {
+	if diff := cmp.Diff(want, Scan(repo, Revision{List: func() ([]string, error) { return nil, nil }}, contract.Default())); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestARevisionIsListedOnlyWhenItMustBe(t *testing.T) {
+	listed := 0
+	revision := Revision{Commit: "one", Cache: t.TempDir(), List: func() ([]string, error) {
+		listed++
+		return []string{"web/AGENTS.md", "docs/style.md", "web/.claude/skills/a/SKILL.md"}, nil
+	}}
+	committedIn(revision)
+	again := committedIn(revision)
+	if !again.has("web/AGENTS.md") || !again.has("web/.claude") || listed != 1 {
+		t.Errorf("the notable files are %q after %d listings, want both after one", again.notable, listed)
+	}
+	if !again.has("docs/style.md") || again.has("docs/other.md") || listed != 2 {
+		t.Errorf("other files are not told apart by one more listing: %d in all", listed)
+	}
+	revision.Commit = "two"
+	committedIn(revision)
+	if listed != 3 {
+		t.Error("another commit got the first one's answer")
 	}
 }

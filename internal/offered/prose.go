@@ -37,7 +37,7 @@ func (s scanner) readers(file string) (names []string) {
 // instructionFiles lists those of the revision, and then the usual ones that only the checkout has.
 func (s scanner) instructionFiles() (files []string) {
 	kinds := agents.Kinds()
-	for _, file := range s.committed {
+	for _, file := range s.committed.notable {
 		if slices.ContainsFunc(kinds, func(kind agent.Kind) bool { return kind.ReadsAsInstructions(file) }) {
 			files = append(files, file)
 		}
@@ -112,7 +112,7 @@ func (s scanner) definitionFolders() (folders []definitionFolder) {
 			continue
 		}
 		nested, suffix := atRoot.DefinitionFolder, "/"+atRoot.Path
-		for _, file := range s.committed {
+		for _, file := range s.committed.notable {
 			if subfolder, _, found := strings.Cut(file, suffix); found {
 				nested.Path = subfolder + suffix
 				add(atRoot.kinds[0], nested)

@@ -75,8 +75,8 @@ func Explain(ctx context.Context, m *machine.Machine, file, bundle string, set [
 		if err != nil && p.Contract.Written("revision") && p.Refusal == nil {
 			return nil, err
 		}
-		committed, _ := p.Repo.List(ctx, revision) // A repository with no commit has no files.
-		e.Offered = offered.Scan(e.Repo, committed, p.Contract)
+		list := func() ([]string, error) { return p.Repo.List(ctx, revision) }
+		e.Offered = offered.Scan(e.Repo, offered.Revision{Commit: revision, List: list, Cache: existingCache(m)}, p.Contract)
 	}
 	e.Risk, e.Reach, e.Notes = p.Risk(), p.reach(), p.Notes
 	e.Refusals, e.Risk.Refusals = append(e.Refusals, e.Risk.Refusals...), nil
@@ -93,6 +93,14 @@ func Explain(ctx context.Context, m *machine.Machine, file, bundle string, set [
 	return e, nil
 }
 
+// existingCache gives the cache's folder, or "" if there is none yet: explaining does not make it.
+func existingCache(m *machine.Machine) string {
+	if !agent.Exists(m.Store.Cache) {
+		return ""
+	}
+	return m.Store.Cache
+}
+
 // explainAgent adds what the agent gets from the caller and not from the contract.
 func (e *Explanation) explainAgent(m *machine.Machine, a agent.Agent, own Personal) {
 	if noting, ok := a.(interface{ Notes() []event.Note }); ok {
@@ -104,9 +112,7 @@ func (e *Explanation) explainAgent(m *machine.Machine, a agent.Agent, own Person
 	}
 	opts := toolchain.Options{Ecosystems: all.Ecosystems(), Environ: m.Environ, Repo: e.Repo, Programs: a.Programs(), Forbidden: []string{m.Store.Home, m.Store.Cache}}
 	opts.Needed = func() []string { return NeededPrograms(e.Policy, os.DirFS(e.Repo), nil) }
-	if agent.Exists(m.Store.Cache) { // Explaining makes no folder.
-		opts.Cache = m.Store.Cache
-	}
+	opts.Cache = existingCache(m)
 	e.Home = HomeView{Shown: []string{}, Withheld: []string{}}
 	if tools, err := toolchain.Find(opts); err == nil { // It fails only where there is no home folder.
 		e.Home.Shown = append(e.Home.Shown, tools.Shown(m.Getenv("HOME"))...)

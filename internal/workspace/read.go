@@ -81,24 +81,8 @@ func (db *database) open(id string) (opened io.ReadCloser, err error) {
 func (s *Snapshot) Paths(context.Context) ([]string, error) { return s.entry.pathsWith("") }
 
 // PathsWith lists those of Paths that contain part. Only a revision's first job goes through them all.
-func (s *Snapshot) PathsWith(part string) (paths []string, err error) {
-	file := s.entry.path(foundPrefix + digest(part))
-	var found [][]byte // As bytes, since a path need not be UTF-8.
-	if cache.Load(file, &found) {
-		for _, path := range found {
-			paths = append(paths, string(path))
-		}
-		return paths, nil
-	}
-	if paths, err = s.entry.pathsWith(part); err != nil {
-		return nil, err
-	}
-	found = make([][]byte, len(paths))
-	for i, path := range paths {
-		found[i] = []byte(path)
-	}
-	cache.Save(file, found)
-	return paths, nil
+func (s *Snapshot) PathsWith(part string) ([]string, error) {
+	return cache.Paths(s.entry.path(foundPrefix+digest(part)), func() ([]string, error) { return s.entry.pathsWith(part) })
 }
 
 func (e *entry) pathsWith(part string) ([]string, error) {
