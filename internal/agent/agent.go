@@ -48,6 +48,8 @@ type Config struct {
 	Nested bool
 	// Cache is a folder in which to remember a program's version and digest.
 	Cache string
+	// WithSubcommands are the programs of which a suggested rule allows one subcommand, not all.
+	WithSubcommands []string
 	// KindWithRules is the agent to recommend for settings, tools or rules that this one refuses. agent/all sets it.
 	KindWithRules string
 }

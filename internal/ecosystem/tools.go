@@ -13,6 +13,8 @@ import (
 // Tools is what the language's programs need from the machine. In the names of variables, * stands for any text.
 type Tools struct {
 	Toolchain Toolchain
+	// WithSubcommands are the programs whose first argument says what they do.
+	WithSubcommands []string
 
 	// Variables choose how tools behave. They are passed as they are, unless they hold a credential.
 	Variables []string
@@ -108,6 +110,11 @@ type Registry struct {
 // Registries lists those of all the ecosystems.
 func (s Set) Registries() []Registry {
 	return Gather(s, func(e *Ecosystem) []Registry { return e.Tools.Registries })
+}
+
+// WithSubcommands lists the programs whose first argument says what they do.
+func (s Set) WithSubcommands() []string {
+	return append(Gather(s, func(e *Ecosystem) []string { return e.Tools.WithSubcommands }), "git", "make")
 }
 
 // Registry gives the one that an entry of a network list names.

@@ -51,10 +51,9 @@ var exemptions = []exemption{
 	{"internal/sandbox/system", ecosystems, "it lists what a sandbox shows and hides of /etc"},
 	{"internal/secretfile/", ecosystems, "it knows the files in which any tool keeps a login, whether or not we support the tool"},
 	{"internal/agent/", ecosystems + "node/", "the agents themselves are installed by npm"},
-	{"internal/ui/frame.go", ecosystems + "node/", "it serves the script of its own pages"},
-	{"internal/agent/claude/suggest.go", ecosystems, "it only words a hint: the rule that would allow a denied command"},
+	{"internal/ui/frame.go", ecosystems + "node/", "it serves the script of its own pages, and knows nothing of a project's"},
 	{"internal/provider/", agents, "Claude and Gemini are also models, and providers take their clients' variables and headers"},
-	{"internal/dial/certificates.go", anyOwner, "it honours the variables by which other programs are told of a private CA"},
+	{"internal/dial/certificates.go", anyOwner, "its CAs guard the model's key, so the list of their variables must not grow with a new language"},
 }
 
 func isExempt(file string, o owner) bool {

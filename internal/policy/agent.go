@@ -6,6 +6,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/agent"
 	"github.com/runwarrant/runwarrant/internal/contract"
+	ecosystems "github.com/runwarrant/runwarrant/internal/ecosystem/all"
 	"github.com/runwarrant/runwarrant/internal/gateway/model"
 	"github.com/runwarrant/runwarrant/internal/machine"
 )
@@ -23,6 +24,8 @@ func NewAgent(m *machine.Machine, c *contract.Contract) (agent.Agent, error) {
 		Instructions: c.Risk.Input != contract.InputUntrusted,
 		Nested:       c.Sandbox.Nested,
 		Cache:        m.Store.Cache,
+
+		WithSubcommands: ecosystems.Ecosystems().WithSubcommands(),
 	})
 	if refused, ok := errors.AsType[*agent.ConfigError](err); ok {
 		return nil, c.Errorf(refused.Key, "%s", refused.Message)

@@ -17,10 +17,12 @@ type policy struct {
 	deny, ask, allow []rule
 	// listed is set when the contract has an allow list, even an empty one.
 	listed bool
+	// withSubcommands is the Config's, for suggest.
+	withSubcommands []string
 }
 
 func newPolicy(config agent.Config, tools []string) (policy, error) {
-	p := policy{listed: config.Allow != nil}
+	p := policy{listed: config.Allow != nil, withSubcommands: config.WithSubcommands}
 	for _, list := range []struct {
 		key   string
 		texts []string
@@ -154,7 +156,7 @@ func (p policy) decideCommand(line string) (decision, string) {
 		harmless := len(c.words) > 0 && c.words[0] == "cd" && !c.redirected
 		isCovered := harmless || c.is(p.allow) || c.is(p.ask)
 		if p.listed && !isCovered {
-			return deny, suggest(c)
+			return deny, p.suggest(c)
 		}
 		if c.mayBe(p.ask) {
 			verdict = ask

@@ -80,3 +80,12 @@ func FuzzRule(f *testing.F) {
 		}
 	})
 }
+
+func TestASuggestedRuleNamesTheSubcommandOfAProgramThatHasThem(t *testing.T) {
+	p := policy{withSubcommands: []string{"npm"}}
+	for line, want := range map[string]string{"npm run lint": "Bash(npm run *)", "npm": "Bash(npm *)", "mkdir build": "Bash(mkdir *)"} {
+		if got := p.suggest(command{words: strings.Fields(line)}); got != want {
+			t.Errorf("suggest(%q) = %s, want %s", line, got, want)
+		}
+	}
+}

@@ -18,6 +18,9 @@ const releaseNames = "{go,golang}"
 func tools() ecosystem.Tools {
 	return ecosystem.Tools{
 		Toolchain: ecosystem.Toolchain{Programs: "go gofmt", Debian: "golang"},
+
+		WithSubcommands: []string{"go"},
+
 		Variables: []string{
 			"GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "GOAMD64", "GOARM64", "GOPRIVATE", "GONOSUMDB", "GONOPROXY", "GOSUMDB", "GOINSECURE",
 			"CGO_ENABLED", "CGO_CFLAGS", "CGO_CXXFLAGS", "CGO_CPPFLAGS", "CGO_LDFLAGS", "GOENV_VERSION", "ASDF_GOLANG_MOD_VERSION_ENABLED",

@@ -6,7 +6,10 @@ import (
 
 func tools() ecosystem.Tools {
 	return ecosystem.Tools{
-		Toolchain:     ecosystem.Toolchain{Programs: "java javac mvn gradle", Debian: "default-jdk-headless maven gradle"},
+		Toolchain: ecosystem.Toolchain{Programs: "java javac mvn gradle", Debian: "default-jdk-headless maven gradle"},
+
+		WithSubcommands: []string{"mvn"},
+
 		Variables:     []string{"JENV_VERSION"},
 		Installations: []string{"JAVA_HOME", "M2_HOME", "MAVEN_HOME", "GRADLE_HOME", "ANDROID_HOME"},
 		Consulted:     []string{"GRADLE_USER_HOME", publicVariable},

@@ -17,7 +17,10 @@ import (
 
 func tools() ecosystem.Tools {
 	return ecosystem.Tools{
-		Toolchain:   ecosystem.Toolchain{Programs: "node npm npx", Debian: "nodejs npm"},
+		Toolchain: ecosystem.Toolchain{Programs: "node npm npx", Debian: "nodejs npm"},
+
+		WithSubcommands: []string{"npm", "pnpm", "yarn"},
+
 		Variables:   []string{"NODENV_VERSION", "COREPACK_ENABLE_AUTO_PIN", "ASDF_NODEJS_LEGACY_FILE_DYNAMIC_STRATEGY"},
 		SearchPaths: []string{"NODE_PATH"},
 		Addresses:   []string{"COREPACK_NPM_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER"},

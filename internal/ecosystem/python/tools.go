@@ -24,7 +24,10 @@ var (
 
 func tools() ecosystem.Tools {
 	return ecosystem.Tools{
-		Toolchain:     ecosystem.Toolchain{Programs: "python3 python pip pip3 pytest", Debian: "python3 python-is-python3 python3-dev python3-pip python3-venv python3-pytest"},
+		Toolchain: ecosystem.Toolchain{Programs: "python3 python pip pip3 pytest", Debian: "python3 python-is-python3 python3-dev python3-pip python3-venv python3-pytest"},
+
+		WithSubcommands: []string{"pip"},
+
 		Variables:     []string{"PYENV_VERSION", "CONDA_DEFAULT_ENV", "PYTHONDONTWRITEBYTECODE"},
 		Installations: []string{"VIRTUAL_ENV", "CONDA_PREFIX"},
 		SearchPaths:   []string{"PYTHONPATH"},

@@ -24,7 +24,10 @@ import (
 
 func tools() ecosystem.Tools {
 	return ecosystem.Tools{
-		Toolchain:     ecosystem.Toolchain{Programs: "cargo rustc", Debian: "cargo rustc"},
+		Toolchain: ecosystem.Toolchain{Programs: "cargo rustc", Debian: "cargo rustc"},
+
+		WithSubcommands: []string{"cargo"},
+
 		Variables:     []string{"RUSTUP_TOOLCHAIN", "RUSTFLAGS"},
 		Authorities:   []string{"CARGO_HTTP_CAINFO"},
 		Consulted:     []string{"CARGO_HOME"},
