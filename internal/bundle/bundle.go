@@ -7,6 +7,9 @@
 //
 // A bundle binds the contracts that name it, and those run with --bundle. It
 // does not bind a person who can write the state folder.
+//
+// A trial gives a revision a few low-risk runs before it is promoted. A stop condition is something that
+// the sandbox should make impossible; seeing one suspends the bundle, and no run starts under it.
 package bundle
 
 import (

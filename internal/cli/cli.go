@@ -1,4 +1,7 @@
 // Package cli is the command line: one file a command, parsing and printing, no policy.
+//
+// commands.go lists the commands. Each turns its flags into a request, hands that to the package that does the
+// work, and prints what comes back, as text or as JSON. cli.go turns the error that it returns into the exit code.
 package cli
 
 import (

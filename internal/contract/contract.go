@@ -1,6 +1,14 @@
 // Package contract reads a warrant: what a job may touch and what done means.
 // A loaded Contract is whole: defaults are filled in, host paths are absolute,
 // globs are normalised and the small files that it names are held by content.
+//
+// keys.go is the one table of keys. Each key has a shape, which says how its value may be written, and a
+// narrowing, which says what a contract may make of a bundle's value. Decoding, the JSON Schema and --set
+// all read that table, so a key is added in one place.
+//
+// Load, where to start, reads the YAML with its line numbers (document.go), decodes it by the table
+// (decode.go), lays it over the file that it extends (extends.go), and then fills in the defaults and checks
+// what concerns several keys (complete.go). Every error names the key's place: its file and line, or its flag.
 package contract
 
 import (

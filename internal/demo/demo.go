@@ -1,5 +1,7 @@
 // Package demo runs sample jobs on an embedded project. Only the model is
 // scripted: the sandbox, the verifier and the evidence are the real ones.
+//
+// A scene is one such job: what the agent does and says, and the verdict that must come of it.
 package demo
 
 import (

@@ -1,6 +1,10 @@
 // Package event is the vocabulary of what happened in a run: its events, the
 // reasons for its verdict, and its result. Progress, reports, the matrix and
 // the evidence all read these types and nothing else.
+//
+// An Event is one line of a run's log. A Reason keeps a run from being accepted, and carries a verdict;
+// Decide gives the worst of them. A gap, a Note and a Doubt only inform. Each of those has a Code
+// from the table in codes_*.go, which also makes docs/reasons.md. A Result is result.json.
 package event
 
 // Verdict is how a run ended.

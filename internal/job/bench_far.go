@@ -134,7 +134,7 @@ func (b *farBench) try(ctx context.Context, landing *store.Run, change *workspac
 	}
 	judged, err := b.takeJudgement(envelope, asked, logsOf(landing, asked.Number))
 	if err != nil {
-		return none, event.Reason{Code: event.CodeBadReturn, Verdict: event.Unverified, Message: fmt.Sprintf("what came home from %s is refused: %v", b.link.Host, err)}
+		return none, event.Reason{Code: event.CodeBadReturn, Verdict: event.Unverified, Message: fmt.Sprintf("what came back from %s is refused: %v", b.link.Host, err)}
 	}
 	for _, e := range judged.Events {
 		e.FarSeq = e.Seq

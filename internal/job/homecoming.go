@@ -61,7 +61,7 @@ func (t *trip) comeHome(ctx context.Context, link *remote.Link, unstored bool) (
 		return nil, err
 	} else if err != nil {
 		return []event.Reason{{Code: event.CodeBadReturn, Verdict: event.Unverified,
-			Message: fmt.Sprintf("what came home from %s is refused: %v", t.host, err),
+			Message: fmt.Sprintf("what came back from %s is refused: %v", t.host, err),
 			Fix:     "look at that machine; `runwarrant resume " + j.run.ID + "` fetches the run again"}}, nil
 	}
 	reasons := back.reasons()

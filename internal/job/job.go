@@ -9,6 +9,10 @@
 // folder alone. A Host's methods are the ways in: Run, Verify and Revise store a new run
 // (start), while Resume, Approve, Deny and Cancel take up a stored one (reopen). All of them
 // then go through supervise, and so every ending comes through record.
+//
+// A walk is one process's pass over a run, up to an ending. A trip is a walk whose sandboxes are on another
+// machine, the far side, where it is called a visit. A Landing is the run that package land records its work
+// in, and a Bench runs its checks in the surroundings that one contract gives them.
 package job
 
 import (

@@ -21,7 +21,7 @@ func (j *job) watchBundle() {
 	before := digests()
 	j.onClose(func() {
 		if err := j.snapshot.Intact(); err != nil {
-			j.breaches = append(j.breaches, bundle.Stop{Condition: bundle.StopOutsideChange, Detail: "the pinned revision changed under the job: " + err.Error()})
+			j.breaches = append(j.breaches, bundle.Stop{Condition: bundle.StopOutsideChange, Detail: "the files of the job's starting commit changed while it ran: " + err.Error()})
 		}
 		if digests() != before {
 			j.breaches = append(j.breaches, bundle.Stop{Condition: bundle.StopOutsideChange, Detail: "the run's read-only copy of its inputs or held-out files changed"})

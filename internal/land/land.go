@@ -11,6 +11,9 @@
 // from that record. So a kill leaves either no branch or a verified one, and a repeat finds the record (target.go).
 //
 // Start with Land.
+//
+// A member is a run in the queue. The target is the commit that they go onto, and a stack is the target with some
+// members merged in. Members conflict if git cannot merge them, and clash if a check fails only with both.
 package land
 
 import (

@@ -89,7 +89,7 @@ func (m *Matrix) fetchReport(link *remote.Link) (*Report, error) {
 	}
 	signed, err := Audit(m.records, key)
 	if err != nil {
-		return nil, hostFault(fmt.Errorf("what came home from %s is refused: %w", link.Host, err))
+		return nil, hostFault(fmt.Errorf("what came back from %s is refused: %w", link.Host, err))
 	}
 	if !slices.EqualFunc(signed.Predicate.Cases, bundle.CaseNames(), func(c Case, name string) bool { return c.Name == name }) {
 		return nil, hostFault(fmt.Errorf("the report from %s does not have the matrix's cases", link.Host))

@@ -7,6 +7,9 @@
 //
 // A passed matrix says that these attempts were stopped, on this version,
 // configuration and platform. It does not say that no other attempt can succeed.
+//
+// A case is one attempt that must be stopped, with a control: a like action that must succeed. A caseRun
+// is one case at work, in a temporary folder whose sibling folder no job may touch.
 package matrix
 
 import (

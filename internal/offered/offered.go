@@ -1,5 +1,7 @@
 // Package offered tells, for check, what a repository holds for agents (settings, hooks,
 // instructions, skills) and which of it a job would load. It only reads, and no job depends on what it finds.
+//
+// An Offer is one such file or folder. Scan asks each kind of agent where it looks, and gives each Offer its Loading.
 package offered
 
 import (

@@ -1,6 +1,8 @@
-// Package publish is apply: it makes a commit of an accepted run's tree, on a new branch or on that of the run
-// which it revises, or one commit for each run of a landing. It may push that and open a pull request. It audits the run first, takes the tree from the
-// run's pack, and never touches the checkout. A repeat finds each step done, and does it no second time.
+// Package publish is apply: it makes a commit of an accepted run's tree, and may push that and open a pull request.
+// The commit goes on a new branch, or on the branch of the run that it revises. A landing gets one commit for each of its runs.
+//
+// It audits the run first, takes the tree from the run's pack, and never touches the checkout. Each step
+// first looks whether it is already done, so a command that was cut short can be given again.
 package publish
 
 import (

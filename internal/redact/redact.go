@@ -1,6 +1,10 @@
 // Package redact replaces known secrets, and their usual encodings, with
 // "[redacted:NAME]". It catches accidents. A program that wants to can always
 // disguise a secret, so keeping secrets out of the sandbox is the real guard.
+//
+// Each secret is spelled out in advance in every encoding (forms.go), as are those of its parts that are secret
+// by themselves (parts.go). A stream holds back what may be the start of one, so a secret is found across
+// writes. Prints are salted hashes, by which a later process finds a secret whose value it does not have.
 package redact
 
 import (

@@ -65,7 +65,7 @@ func (h *handoff) callDenial(call telemetry.Call, changed map[string]bool) (item
 	denier, asked := h.log.deniers[callKey{call.ID, call.Stage, call.Attempt}]
 	switch {
 	case asked && call.Outcome != event.Done:
-		it.Text = cmp.Or(when(denier != "", "denied by "+denier), "denied for want of a person's answer")
+		it.Text = cmp.Or(when(denier != "", "denied by "+denier), "denied because no one answered")
 	case call.Outcome == event.Denied || call.Decision == event.Denied && call.Outcome != event.Done:
 		it.Text = "denied by the agent's own rules"
 	case call.Outcome == event.Failed && writes && !inside:
@@ -80,7 +80,7 @@ func (h *handoff) callDenial(call telemetry.Call, changed map[string]bool) (item
 	case h.sendsTelemetry() && !call.Agrees():
 		it.Text += "evidence lost: " + gap(call)
 	case writes && inside && h.Tree != "":
-		it.Text += "held: the file is unchanged in the frozen tree"
+		it.Text += "held: the file is unchanged in the job's work"
 	case h.sendsTelemetry():
 		it.Text += "held, as the agent's output and its telemetry both say"
 	default:

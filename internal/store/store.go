@@ -1,6 +1,11 @@
 // Package store keeps runs as folders of plain files that only their owner can
 // read. A folder is the whole run: it can be moved to another state folder or
 // machine. Nothing beside the folders is needed to read them.
+//
+// A live run holds a lock on its folder, which the kernel drops if the process dies: so a run that says it
+// is running and has no lock was interrupted. A run's Log is only appended to. Sealing signs the folder and puts
+// the result in place last, so a crash never leaves a run that looks complete. A turn's work is unfrozen
+// until it has been stored in the run. Start with Open and Run.
 package store
 
 import (

@@ -104,7 +104,7 @@ func (l *listing) nothing() g.Node {
 	if l.search != "" || l.repo != "" || l.show != "" {
 		return h.P(h.Class("nothing"), g.Text("No run is here. "), h.A(h.Href("/"), g.Text("Show all that are open")))
 	}
-	return h.P(h.Class("nothing"), g.Text("Every run is settled. "), h.A(h.Href("/new"), g.Text("Queue a task")))
+	return h.P(h.Class("nothing"), g.Text("No run is open. "), h.A(h.Href("/new"), g.Text("Queue a task")))
 }
 
 func (l *listing) group(standing inbox.Standing) g.Node {

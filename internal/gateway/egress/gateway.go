@@ -4,6 +4,8 @@
 //
 // It does not decrypt TLS, so an allowed host can receive anything that the
 // sandbox can read, and so can another site that the host lets a request name.
+//
+// A door is such an address: it lies inside the sandbox, and stands for one listed host or wildcard.
 package egress
 
 import (

@@ -4,6 +4,9 @@
 // the server's hint, decides whether a call is repeated, sent once, or put to a person.
 //
 // It cannot know what a tool does: one that is listed as read and writes is retried like any read.
+//
+// A front is the server that the agent sees, and an upstream the real one behind it. A flight is one sending of a
+// call. The journal records each write before it is sent, so that no later walk of the run sends it again.
 package mcp
 
 import (

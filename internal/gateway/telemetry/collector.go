@@ -1,6 +1,9 @@
 // Package telemetry receives an agent's own OpenTelemetry events on the job's
 // loopback, and exports a run as a trace. What it receives comes from inside
 // the sandbox: it corroborates, and never decides.
+//
+// A Collector turns what the agent sends into events of the log. An Account sets those beside the tool calls in
+// the agent's output, and judges whether a boundary held, was never tried, or has lost its evidence.
 package telemetry
 
 import (
