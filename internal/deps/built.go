@@ -173,25 +173,31 @@ func (p *Project) Keep(w Writes) error {
 	return p.keep(p.built, w.Home, kept, b)
 }
 
-// keep adds the caches of a home folder to the layers of a build, and publishes it.
-func (p *Project) keep(c *buildCache, home, kept string, b build) error {
+// TakeBuilds moves the caches that go by content from what a check wrote in its home folder to a new layer, if there are any.
+func (p *Project) TakeBuilds(home, layer string) (err error) {
 	for _, dir := range p.gather(func(b *ecosystem.Builds) []string { return b.Caches }) {
 		if overlay.IsPlainDir(home, dir) {
-			if err := overlay.Move(home, filepath.Join(kept, homeLayer), dir); err != nil {
+			if err := overlay.Move(home, layer, dir); err != nil {
 				return err
 			}
 		}
 	}
-	if !hostpath.Exists(kept) {
-		return nil
-	}
-	var err error
 	for _, dir := range p.gather(func(b *ecosystem.Builds) []string { return b.Touched }) {
-		err = errors.Join(err, postdate(filepath.Join(kept, homeLayer, dir)))
+		if overlay.IsPlainDir(layer, dir) {
+			err = errors.Join(err, postdate(filepath.Join(layer, dir)))
+		}
 	}
-	draft, drafted := c.entries.Draft()
-	if err != nil || drafted != nil {
-		return errors.Join(err, drafted)
+	return err
+}
+
+// keep adds the caches of a home folder to the layers of a build, and publishes it.
+func (p *Project) keep(c *buildCache, home, kept string, b build) error {
+	if err := p.TakeBuilds(home, filepath.Join(kept, homeLayer)); err != nil || !hostpath.Exists(kept) {
+		return err
+	}
+	draft, err := c.entries.Draft()
+	if err != nil {
+		return err
 	}
 	defer c.entries.Discard(draft)
 	for _, layer := range []string{homeLayer, anyTreeLayer, sameTreeLayer} {

@@ -30,6 +30,8 @@ type Stage struct {
 	Granted []string
 	// Writes, if set, keeps what the stage writes.
 	Writes *Writes
+	// Built are layers that TakeBuilds made of other runs on the same tree, top first.
+	Built []string
 	// installs is set for setup and its kin, whose results must owe nothing to an earlier build.
 	installs bool
 }
@@ -77,7 +79,7 @@ func (p *Project) Parts(s Stage) (Parts, error) {
 		builtHome, builtWork = nil, nil
 	}
 	standard, _ := p.standard.layers(true, p.Manifests)
-	builtHome = append(builtHome, standard...)
+	builtHome = slices.Concat(s.Built, builtHome, standard)
 	if s.IsCheck {
 		parts.Layers = append(parts.Layers, builtWork...)
 	} else if !s.installs {

@@ -68,6 +68,10 @@ func (b *Sandboxes) runCheck(ctx context.Context, s request, launch verify.Launc
 			return exit, err
 		}
 	}
+	s.needs.Built = launch.Built
+	if launch.KeepBuilt != "" {
+		s.needs.Writes = &deps.Writes{Home: launch.KeepBuilt + ".home"}
+	}
 	spec, err := b.spec(s)
 	if err != nil {
 		return exit, err
@@ -78,8 +82,13 @@ func (b *Sandboxes) runCheck(ctx context.Context, s request, launch verify.Launc
 		return exit, err
 	}
 	err = explain(launch.Check.Name, exit.Code != 0)
-	if s.needs.Writes != nil && err == nil {
-		_ = b.project.Keep(*s.needs.Writes) // only a later job's speed depends on it
+	// Only the speed of later runs depends on what is kept.
+	switch {
+	case s.needs.Writes == nil || err != nil:
+	case launch.KeepBuilt != "":
+		_ = b.project.TakeBuilds(s.needs.Writes.Home, launch.KeepBuilt)
+	default:
+		_ = b.project.Keep(*s.needs.Writes)
 	}
 	return exit, err
 }

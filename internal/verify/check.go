@@ -75,6 +75,12 @@ func (c *Check) heldOut() bool { return c.Files != "" }
 // comparesOutput reports whether the check is judged by what it prints, so that nothing may change its output.
 func (c *Check) comparesOutput() bool { return c.Expect == contract.ExpectSameOutput || c.MaxRatio > 0 }
 
+// onlyLintsOrBuilds reports whether the check starts tools, but none of the project's code, and reaches nothing outside.
+func (c *Check) onlyLintsOrBuilds() bool {
+	startsOnlyTools := c.survey().RunsTools && !c.survey().RunsCode
+	return startsOnlyTools && c.Service == nil && !c.RunsOnce()
+}
+
 func (c *Check) wantsRedGreen() bool { return c.Expect == contract.ExpectRedGreen }
 
 func (c *Check) allowsOldFailures() bool { return c.OldFailures == contract.OldFailuresAllow }

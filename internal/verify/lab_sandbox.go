@@ -29,6 +29,7 @@ type sandboxLab struct {
 
 	submission Submission
 	layers     *layerSet
+	builds     *buildSet
 }
 
 func newSandboxLab(opts Options, waitForBaselines func()) *sandboxLab {
@@ -49,6 +50,7 @@ func (l *sandboxLab) forAttempt(ctx context.Context, s Submission, checks []*Che
 		snapshot: l.opts.Snapshot, dir: dir, whole: wholeTree(s.Change.Files), files: byPath(s.Change.Files),
 		onlyGit: !runsTools, written: map[*Tree][]string{},
 	}
+	lab.builds = &buildSet{dir: dir, checks: checks, kept: map[buildKey]string{}}
 	whole, err := lab.layers.of(ctx, lab.layers.whole)
 	if err != nil {
 		lab.removeLayers()
@@ -138,6 +140,8 @@ func (l *sandboxLab) run(ctx context.Context, check *Check, cell Cell, o *Observ
 	if err != nil {
 		return err
 	}
+
+	defer l.builds.share(check, cell, &launch, dir)()
 
 	host := watchHost(l.opts.Scratch)
 	serviceFailure, err := l.runTimed(ctx, launch, min(check.Timeout, cmp.Or(cell.Timeout, check.Timeout)), o)

@@ -37,8 +37,11 @@ type Launch struct {
 	// Part is set if the tree has only a part of the change or an altered one, and holds its layers without held-out files.
 	Part []string
 	// Warm marks a visible check on the untouched revision: its build caches may be kept.
-	Warm   bool
-	Mounts []sandbox.Mount
+	Warm bool
+	// KeepBuilt, if set, is where the run's build caches go, as a layer. Built are such layers of other runs, top first.
+	KeepBuilt string
+	Built     []string
+	Mounts    []sandbox.Mount
 	// Observe, if set, is filled with the paths that the run used.
 	Observe *sandbox.Observation
 	// Out is the host folder for $RUNWARRANT_OUT.
@@ -131,6 +134,11 @@ func (v *Verifier) StartBaseline(ctx context.Context) {
 				v.baselines[i].first()
 			}
 		}
+		for i, check := range v.checks {
+			if check.survey().RunsTools && v.life.Err() == nil {
+				v.baselines[i].confirmed()
+			}
+		}
 	})
 }
 
@@ -158,11 +166,10 @@ func (v *Verifier) Judge(ctx context.Context, s Submission) Judgement {
 	changed := newChange(v.opts, s.Change.Files, v.opts.Snapshot.FS(), newTree, lab.layers.whole)
 
 	j := Judgement{Reasons: slices.Concat(scopeReasons(v.opts, changed), reasons, installReasons(changed))}
-	var judged []judgedCheck
+	judged := v.judgeAll(ctx, lab, changed)
 	secondTries := map[string]string{}
-	for i, check := range v.checks {
-		result := v.judgeOne(ctx, lab, v.baselines[i], changed)
-		judged, secondTries[check.Name] = append(judged, result), result.found.secondTry
+	for _, result := range judged {
+		secondTries[result.facts.check.Name] = result.found.secondTry
 		j.Reasons, j.Checks = append(j.Reasons, result.found.reasons...), append(j.Checks, result.record())
 	}
 	j.Gaps = gaps(changed, judged)
@@ -170,6 +177,20 @@ func (v *Verifier) Judge(ctx context.Context, s Submission) Judgement {
 		j = q.addDoubts(ctx, j)
 	}
 	return v.conclude(j, s, secondTries)
+}
+
+// judgeAll judges the checks one at a time, and gives them in the contract's order. Those that
+// only lint or build go first, since the others may use what they compiled.
+func (v *Verifier) judgeAll(ctx context.Context, lab Lab, changed *change) []judgedCheck {
+	judged := make([]judgedCheck, len(v.checks))
+	for _, lintersTurn := range []bool{true, false} {
+		for i, check := range v.checks {
+			if check.onlyLintsOrBuilds() == lintersTurn {
+				judged[i] = v.judgeOne(ctx, lab, v.baselines[i], changed)
+			}
+		}
+	}
+	return judged
 }
 
 // judgeOne judges the check of a baseline.
