@@ -11,12 +11,13 @@ const (
 	ProbeDir = "/.runwarrant-probe"
 	// SwitchesFile lists the numbers of the sites that are switched on, with a space on both sides of each.
 	SwitchesFile = ProbeDir + "/on"
-	// MarksFile takes a line when a site is run: its number, the unit and the test, with tabs between them.
-	// Unit and test may be empty. The negative number says that the site had a value that can be altered.
+	// MarksFile takes a line when a site is run: its number, the program, the unit and the test, with tabs between
+	// them. All but the number may be empty. The negative number says that the site had a value that can be altered.
 	MarksFile = ProbeDir + "/out/marks"
 	// Keeper runs the program that it is given, and keeps it if it left a mark.
 	Keeper = ProbeDir + "/keep"
-	// ProgramVariable names the program that the Keeper runs. That is the unit in its marks.
+	// ProgramVariable names the test program or the runner that a process belongs to. NAME.start, beside the marks, is
+	// a script that exports its variables, and sets the shell's arguments to its folder and its command.
 	ProgramVariable = "RUNWARRANT_PROGRAM"
 )
 
@@ -32,6 +33,9 @@ type Probing struct {
 	Wrap func(s Site) Wrap
 	// Helper gives the code that the wraps call.
 	Helper func(file string, root *syntax.Node) []Insertion
+	// Branch gives a statement that, switched on, runs the function's body and returns. $OTHER stands for that body.
+	// It is for languages that compile, and is empty where the function would then behave otherwise.
+	Branch func(function *syntax.Node) string
 	// IsInert reports whether a node does nothing that a test could hold, as an import or a type.
 	IsInert func(n *syntax.Node) bool
 	// Functions are the kinds of node whose code runs when they are called.
@@ -43,12 +47,16 @@ type Probing struct {
 	Prepare func(focus []Test, stopAtFailure bool) string
 	// Linters only judge the source, and are left out of a probed check.
 	Linters Words
+	// SkipLinters is commands for sh, each with a semicolon, that leave out the linters which are not found by PATH.
+	SkipLinters string
 	// Scripts are put on its PATH, by their names.
 	Scripts map[string]string
 	// Programs are the shell's patterns for the test programs that a runner builds, and hands to the Keeper.
 	Programs Words
 	// ProgramArguments gives what makes a program that the Keeper kept run only these tests, or all if there are none.
 	ProgramArguments func(names []string) []string
+	// BuildsEachTime means that a second run of the same code compiles it again.
+	BuildsEachTime bool
 }
 
 // Switch is what a site does when it is switched on.

@@ -32,7 +32,7 @@ if grep -qs "	program$$	" ` + ecosystem.MarksFile + ` && cp "$1" ` + outDir + `/
 	shift
 	{
 		export -p
-		for word in "$PWD" "$@"; do
+		for word in "$PWD" ` + programsDir + `/program$$ "$@"; do
 			printf 'set -- "$@" '"'%s'\n" "$(printf %s "$word" | sed "s/'/'\\\\''/g")"
 		done
 	} >` + outDir + `/program$$.start
@@ -58,13 +58,13 @@ func runMounts(out string, on []*site, programs string) []sandbox.Mount {
 
 // writeTools puts the keeper and the languages' scripts in a folder, and a program that does nothing in the place of each linter, which
 // would only judge the added code.
-func (c *Change) writeTools(dir string) ([]sandbox.Mount, error) {
+func writeTools(ecosystems ecosystem.Set, dir string) ([]sandbox.Mount, error) {
 	script, bin := filepath.Join(dir, "keep"), filepath.Join(dir, "bin")
 	if err := os.Mkdir(bin, 0o755); err != nil {
 		return nil, err
 	}
 	var programs []string
-	for _, e := range c.ecosystems {
+	for _, e := range ecosystems {
 		programs = slices.AppendSeq(programs, e.Probing.Programs.All())
 		scripts := map[string]string{}
 		maps.Copy(scripts, e.Probing.Scripts)
@@ -81,9 +81,23 @@ func (c *Change) writeTools(dir string) ([]sandbox.Mount, error) {
 	return mounts, os.WriteFile(script, []byte(strings.Replace(keeper, "PATTERNS", strings.Join(programs, " | :"), 1)), 0o755)
 }
 
+// WithoutLinters gives what goes before a check's line, and the mounts, that leave out its linters. It writes in dir.
+func WithoutLinters(ecosystems ecosystem.Set, dir string) (start string, _ []sandbox.Mount, _ error) {
+	mounts, err := writeTools(ecosystems, dir)
+	return skipLinters(ecosystems), mounts, err
+}
+
+func skipLinters(ecosystems ecosystem.Set) string {
+	start := "PATH=" + scriptsDir + ":$PATH; "
+	for _, e := range ecosystems {
+		start += e.Probing.SkipLinters
+	}
+	return start
+}
+
 // prepared gives the line that runs a check for probing.
 func (c *Change) prepared(line string, focus []ecosystem.Test, stopAtFailure bool) string {
-	start := "PATH=" + scriptsDir + ":$PATH; "
+	start := skipLinters(c.ecosystems)
 	for _, e := range c.ecosystems {
 		if e.Probing.Prepare != nil {
 			start += e.Probing.Prepare(focus, stopAtFailure)
@@ -99,7 +113,7 @@ func restarted(programs, arguments []string) string {
 		words = append(words, safetext.ShellWord(argument))
 	}
 	for _, name := range programs {
-		steps = append(steps, fmt.Sprintf(`(set --; . %s/%s.start && cd "$1" && shift && exec %[1]s/%[2]s "$@" %s)`, programsDir, name, strings.Join(words, " ")))
+		steps = append(steps, fmt.Sprintf(`(set --; . %s/%s.start && cd "$1" && shift && exec "$@" %s)`, programsDir, name, strings.Join(words, " ")))
 	}
 	return strings.Join(steps, " && ")
 }
@@ -107,8 +121,8 @@ func restarted(programs, arguments []string) string {
 // reach is what the marks of one run say, by the number of each site.
 type reach map[int][]origin
 
-// origin is what ran a site. Either part may be unknown.
-type origin struct{ unit, test string }
+// origin is what ran a site. Any part may be unknown.
+type origin struct{ program, unit, test string }
 
 func (r reach) ran(s *site) bool { return len(r[s.id]) > 0 }
 
@@ -124,11 +138,11 @@ func readMarks(out string) (_ reach, complete bool) {
 	for line := range strings.Lines(string(text)) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 		id, err := strconv.Atoi(fields[0])
-		if err != nil || len(fields) != 3 {
+		if err != nil || len(fields) != 4 {
 			return nil, false
 		}
-		from := origin{unit: fields[1], test: fields[2]}
-		isNewUnit := !slices.ContainsFunc(marks[id], func(o origin) bool { return o.unit == from.unit })
+		from := origin{program: fields[1], unit: fields[2], test: fields[3]}
+		isNewUnit := !slices.ContainsFunc(marks[id], func(o origin) bool { return o.program == from.program && o.unit == from.unit })
 		if isNewUnit || len(marks[id]) < mostOrigins && !slices.Contains(marks[id], from) {
 			marks[id] = append(marks[id], from)
 		}
@@ -141,13 +155,13 @@ func (r reach) programsOf(sites []*site, out string) (programs []string) {
 	const programName ecosystem.Pattern = `^program\d+$`
 	for _, s := range sites {
 		for _, from := range r[s.id] {
-			if slices.Contains(programs, from.unit) {
+			if slices.Contains(programs, from.program) {
 				continue
 			}
-			if !programName.In(from.unit) || ecosystem.ReadStart(os.DirFS(out), from.unit+".start", 1) == nil {
+			if !programName.In(from.program) || ecosystem.ReadStart(os.DirFS(out), from.program+".start", 1) == nil {
 				return nil
 			}
-			programs = append(programs, from.unit)
+			programs = append(programs, from.program)
 		}
 	}
 	return programs

@@ -59,7 +59,7 @@ func (c *Change) reachOf(ctx context.Context, check Check, scratch string) (_ re
 	defer func() { _ = overlay.RemoveAll(dir) }()
 	check.Likely = nil
 	s := &search{change: c, check: check, dir: dir, turns: make(chan struct{}, 1), sites: where(c.sites, (*site).hasMark)}
-	if s.tools, err = c.writeTools(dir); err != nil {
+	if s.tools, err = writeTools(c.ecosystems, dir); err != nil {
 		return nil, false
 	}
 	in := s.firstControl(ctx)

@@ -70,7 +70,7 @@ func scriptedCheck(t *testing.T, end func(on string, isWhole bool) Ending) Check
 			case ecosystem.SwitchesFile:
 				on = strings.TrimSpace(string(m.Content))
 			case outDir:
-				if err := os.WriteFile(filepath.Join(m.Source, "marks"), []byte("1\t\t\n2\t\t\n"), 0o600); err != nil {
+				if err := os.WriteFile(filepath.Join(m.Source, "marks"), []byte("1\t\t\t\n2\t\t\t\n"), 0o600); err != nil {
 					t.Error(err)
 				}
 			}

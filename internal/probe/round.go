@@ -10,23 +10,62 @@ import (
 	"github.com/runwarrant/runwarrant/internal/ecosystem"
 )
 
-// round probes, one at a time, all that a setting reaches and that has not been tried.
+// round probes, one at a time, all that a setting reaches and that has not been tried. It takes the shortest way
+// to the tests that works: their programs, their runners, or the check's whole line.
 func (s *search) round(ctx context.Context, in *setting) {
-	const fewHunks = 3
 	hunks := where(open(s, s.hunks), func(h *hunk) bool { return s.reaches(in, h) })
+	reached := where(open(s, s.sites), in.reach.ran)
+	switches := slices.Concat(where(reached, (*site).hasSwitch), s.branchesOf(hunks))
+	if in.restart == nil {
+		in = cmp.Or(s.withRestarts(ctx, in, switches, nil), in)
+	}
+	if alone := in.withRunnersAlone(s.sites); alone != nil && !s.needsAllSteps {
+		if s.probeEach(ctx, alone, hunks) {
+			return
+		}
+		s.needsAllSteps = true
+		forget(s, reached)
+		forget(s, hunks)
+	}
+	s.probeEach(ctx, in, hunks)
+}
+
+func forget[T target](s *search, targets []T) {
+	for _, t := range targets {
+		s.note(t.state(), notAsked, false)
+	}
+}
+
+// probeEach undoes the hunks and switches the open sites. If the tests then fail with nothing altered, it takes
+// back what seemed held, and reports false.
+func (s *search) probeEach(ctx context.Context, in *setting, hunks []*hunk) (isSound bool) {
+	const fewHunks = 3
 	undo := func(some []*hunk) []*shown {
 		return eachAlone(ctx, s, in, some, func(h *hunk) Outcome { return s.withUndone(ctx, in, one(h)) })
 	}
-	// An undone hunk may spare its site's run. But each needs a build, so many would use up the budget.
+	// An undone hunk may spare its site's run. But each may need a build, so many would use up the budget.
 	early := min(len(hunks), fewHunks)
 	failing := undo(hunks[:early])
+	sites := s.sitesToSwitch(in)
+	switched := eachAlone(ctx, s, in, sites, func(site *site) Outcome { return s.switched(ctx, in, one(site)) })
+	failing = slices.Concat(failing, switched, undo(hunks[early:]))
 
-	sites, forSites := s.sitesToSwitch(in), in
-	if len(sites) > 0 && in.restart == nil {
-		forSites = cmp.Or(s.withRestarts(ctx, in, sites, nil), in)
+	// Runners by themselves have had no control yet, so they may be why a probe showed nothing.
+	isInDoubt := len(in.runners) > 0 && (anyUntried(s, sites) || anyUntried(s, hunks))
+	if len(failing) == 0 && !isInDoubt {
+		return true
 	}
-	switched := eachAlone(ctx, s, forSites, sites, func(site *site) Outcome { return s.switched(ctx, forSites, one(site), one(site)) })
-	s.closingControl(ctx, forSites, sites, slices.Concat(failing, switched, undo(hunks[early:])))
+	if s.stillPasses(ctx, in, slices.Concat(sites, s.branchesOf(hunks))) {
+		return true
+	}
+	for _, t := range failing {
+		s.note(t, untried, false)
+	}
+	return false
+}
+
+func anyUntried[T target](s *search, targets []T) bool {
+	return slices.ContainsFunc(targets, func(t T) bool { return s.resultOf(t.state()) == untried })
 }
 
 // sitesToSwitch gives the sites that get a run in a setting, and notes that the others there have run.
@@ -66,7 +105,7 @@ func eachAlone[T target](ctx context.Context, s *search, in *setting, targets []
 					s.note(t.state(), untried, false)
 					continue
 				}
-				result := judge(func() Outcome { return run(t) })
+				result := s.judge(func() Outcome { return run(t) })
 				s.note(t.state(), result, result == survived && !in.isWhole())
 			}
 		})
@@ -80,25 +119,17 @@ func eachAlone[T target](ctx context.Context, s *search, in *setting, targets []
 	return failing
 }
 
-// judge makes a run, and repeats a quick one that fails, since that may have been chance.
-func judge(run func() Outcome) result {
-	switch o := run(); {
+// judge makes a run, and repeats one that fails if that costs little, since it may have been chance.
+func (s *search) judge(run func() Outcome) result {
+	o := run()
+	isCheap := o.Took <= min(quickRun, s.check.Took/10) || s.check.Took <= quickRun
+	switch {
 	case o.Ending == Passed:
 		return survived
-	case o.Ending == Failed && (o.Took > quickRun || run().Ending == Failed):
+	case o.Ending == Failed && (!isCheap || run().Ending == Failed):
 		return held
 	}
 	return untried
-}
-
-// closingControl takes back what a round showed to be held, if its tests now fail with nothing altered.
-func (s *search) closingControl(ctx context.Context, in *setting, sites []*site, failing []*shown) {
-	if len(failing) == 0 || s.switched(ctx, in, nil, sites).Ending == Passed {
-		return
-	}
-	for _, t := range failing {
-		s.note(t, untried, false)
-	}
 }
 
 // confirm tries on all tests what has survived some. whole is nil if the whole check has not been run with marks.
@@ -109,15 +140,13 @@ func (s *search) confirm(ctx context.Context, whole *setting) {
 		// It has passed without marks. A failure is believed only once a control has passed too.
 		whole = &setting{took: s.check.Took}
 	}
+	undo := func(in *setting, some []*hunk) Outcome { return s.withUndone(ctx, in, some) }
+	inText := where(hunks, func(h *hunk) bool { return !s.hasBranch(h) })
 	var beside sync.WaitGroup
-	beside.Go(func() {
-		together(ctx, s, whole, hunks, func(in *setting, some []*hunk) Outcome { return s.withUndone(ctx, in, some) })
-	})
-	forSites := whole
-	if len(sites) > 0 {
-		forSites = cmp.Or(s.withRestarts(ctx, whole, sites, nil), whole)
-	}
-	together(ctx, s, forSites, sites, func(in *setting, some []*site) Outcome { return s.switched(ctx, in, some, some) })
+	beside.Go(func() { together(ctx, s, whole, inText, undo) })
+	forSwitches := cmp.Or(s.withRestarts(ctx, whole, slices.Concat(sites, s.branchesOf(hunks)), nil), whole)
+	beside.Go(func() { together(ctx, s, forSwitches, where(hunks, s.hasBranch), undo) })
+	together(ctx, s, forSwitches, sites, func(in *setting, some []*site) Outcome { return s.switched(ctx, in, some) })
 	beside.Wait()
 }
 
@@ -140,9 +169,14 @@ func together[T target](ctx context.Context, s *search, whole *setting, targets 
 	} else if len(targets) > 1 {
 		together(ctx, s, whole, targets[:len(targets)/2], run)
 		together(ctx, s, whole, targets[len(targets)/2:], run)
-	} else if o.Ending == Failed && run(whole, nil).Ending == Passed && run(whole, targets).Ending == Failed {
+	} else if o.Ending == Failed && s.stillPasses(ctx, whole, s.switchOf(targets[0].state())) && run(whole, targets).Ending == Failed {
 		s.note(targets[0].state(), held, false)
 	}
+}
+
+// switchOf gives the site or the branch that alters a target, or none for a hunk that is undone in the text.
+func (s *search) switchOf(t *shown) []*site {
+	return append(where(s.sites, func(site *site) bool { return site.state() == t }), where(s.branches, func(b *site) bool { return b.hunk.state() == t })...)
 }
 
 // blame tries each target alone on the tests that failed, and gives those that are not held by them.

@@ -59,6 +59,8 @@ type Outcome struct {
 	// Failed are the tests that failed, where they are known.
 	Failed []ecosystem.Test
 	Took   time.Duration
+	// Output is the start and the end of what it printed.
+	Output string
 }
 
 // setting is a way to run some or all of a check's tests, in which the control has passed.
@@ -73,9 +75,22 @@ type setting struct {
 	restart func() []string
 	// restartsTook is how long the control for that took.
 	restartsTook time.Duration
+	// runners, if set, are started by themselves, without the check's other steps.
+	runners []string
 }
 
-func (in *setting) isWhole() bool { return len(in.focus) == 0 }
+func (in *setting) isWhole() bool { return len(in.focus) == 0 && len(in.runners) == 0 }
+
+// withRunnersAlone gives the setting with only the runners that ran these sites, or nil if those are not known.
+func (in *setting) withRunnersAlone(sites []*site) *setting {
+	buildsPrograms := func(s *site) bool { return s.file.language.ProgramArguments != nil }
+	alone := *in
+	alone.runners = in.reach.programsOf(sites, in.out)
+	if len(alone.runners) == 0 || slices.ContainsFunc(sites, buildsPrograms) {
+		return nil
+	}
+	return &alone
+}
 
 // try makes one run, and reads its marks. The caller removes the folder.
 func (s *search) try(ctx context.Context, t Trial, on []*site, programs string) (o Outcome, marks reach, out string) {
@@ -97,21 +112,26 @@ func (s *search) try(ctx context.Context, t Trial, on []*site, programs string) 
 // limit is the time after which a run counts as hung, given what the same run took with nothing altered.
 func limit(took time.Duration) time.Duration { return 4*took + 2*time.Second }
 
-func (s *search) trial(version *Version, focus []ecosystem.Test, took time.Duration) Trial {
+// trial is a run of a version in a setting.
+func (s *search) trial(version *Version, in *setting) Trial {
 	// A test that fails anyway would end the run before the others.
 	stopAtFailure := !s.check.Results.Any(ecosystem.Status.Bad)
-	return Trial{Version: version, Line: s.change.prepared(s.check.Line, focus, stopAtFailure), Focus: focus, Timeout: limit(max(took, s.check.Took))}
+	line := s.change.prepared(s.check.Line, in.focus, stopAtFailure)
+	if len(in.runners) > 0 {
+		line = restarted(in.runners, nil)
+	}
+	return Trial{Version: version, Line: line, Focus: in.focus, Timeout: limit(max(in.took, s.check.Took))}
 }
 
 // control runs the marked code with nothing switched on. The setting is nil unless that passes.
-func (s *search) control(ctx context.Context, focus []ecosystem.Test) (*setting, Ending) {
-	t := s.trial(s.version, focus, 0)
+func (s *search) control(ctx context.Context, focus []ecosystem.Test) (*setting, Outcome) {
+	t := s.trial(s.version, &setting{focus: focus})
 	t.Name = "the change, with its lines marked"
 	o, marks, out := s.try(ctx, t, nil, "")
 	if o.Ending != Passed {
-		return nil, o.Ending
+		return nil, o
 	}
-	return &setting{focus: focus, reach: marks, took: o.Took, out: out}, Passed
+	return &setting{focus: focus, reach: marks, took: o.Took, out: out}, o
 }
 
 // withRestarts gives a setting that probes these sites by starting the kept programs again, or nil if that does
@@ -143,17 +163,30 @@ func (s *search) withRestarts(ctx context.Context, in *setting, sites []*site, f
 	return &again
 }
 
-// switched runs a setting with these sites switched on. The sites in as say which programs are needed.
-func (s *search) switched(ctx context.Context, in *setting, on, as []*site) Outcome {
-	t, programs := s.trial(s.version, in.focus, in.took), ""
+// withSwitches runs the marked code in a setting. The sites in as say which programs are needed.
+func (s *search) withSwitches(ctx context.Context, in *setting, on, as []*site) (Outcome, reach) {
+	t := s.trial(s.version, in)
 	if needed := in.reach.programsOf(as, in.out); in.restart != nil && len(needed) > 0 {
-		t, programs = Trial{Version: s.version, Line: restarted(needed, in.restart()), Restarts: true, Timeout: limit(in.restartsTook)}, in.out
+		t = Trial{Version: s.version, Line: restarted(needed, in.restart()), Restarts: true, Timeout: limit(in.restartsTook)}
 	}
-	o, marks, out := s.try(ctx, t, on, programs)
+	o, marks, out := s.try(ctx, t, on, in.out)
 	// What cannot be removed now goes with the search's folder.
 	_ = overlay.RemoveAll(out)
+	return o, marks
+}
+
+// stillPasses runs a setting for these sites with nothing altered.
+func (s *search) stillPasses(ctx context.Context, in *setting, as []*site) bool {
+	o, marks := s.withSwitches(ctx, in, nil, as)
+	// A runner by itself may load what an earlier step should have built from the marked code.
+	missesTheCode := len(in.runners) > 0 && len(marks) == 0
+	return o.Ending == Passed && !missesTheCode
+}
+
+// switched runs a setting with these sites switched on.
+func (s *search) switched(ctx context.Context, in *setting, on []*site) Outcome {
+	o, marks := s.withSwitches(ctx, in, on, on)
 	switch {
-	case len(on) == 0:
 	case !slices.ContainsFunc(on, marks.canSwitch):
 		// Whatever happened, it was not for the switches.
 		o.Ending = Unclear
@@ -169,7 +202,25 @@ func (s *search) switched(ctx context.Context, in *setting, on, as []*site) Outc
 
 // withUndone runs a setting without these hunks.
 func (s *search) withUndone(ctx context.Context, in *setting, hunks []*hunk) Outcome {
-	o, _, out := s.try(ctx, s.trial(undone(hunks), in.focus, in.took), nil, "")
+	if branches := s.branchesOf(hunks); len(branches) == len(hunks) {
+		return s.branched(ctx, in, branches)
+	}
+	o, _, out := s.try(ctx, s.trial(undone(hunks), in), nil, in.out)
 	_ = overlay.RemoveAll(out) // As above.
+	return o
+}
+
+// branched runs a setting with these branches switched on.
+func (s *search) branched(ctx context.Context, in *setting, branches []*site) Outcome {
+	if shareAFunction(branches) {
+		return Outcome{Ending: Unclear}
+	}
+	if neverCalled := in.reach != nil && !slices.ContainsFunc(branches, in.reach.ran); neverCalled {
+		return Outcome{Ending: Passed}
+	}
+	o, marks := s.withSwitches(ctx, in, branches, branches)
+	if o.Ending != Passed && !slices.ContainsFunc(branches, marks.ran) {
+		o.Ending = Unclear
+	}
 	return o
 }

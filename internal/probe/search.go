@@ -62,10 +62,12 @@ type search struct {
 	deadline time.Time
 	// turns bounds the runs that go side by side.
 	turns chan struct{}
-	// version has a mark at each of sites.
-	version *Version
-	sites   []*site
-	hunks   []*hunk
+	// version has a mark at each of sites and branches.
+	version         *Version
+	sites, branches []*site
+	hunks           []*hunk
+	// needsAllSteps is set once the check's runners have failed by themselves.
+	needsAllSteps bool
 
 	mu sync.Mutex
 	// results has no entry for what this check has not got to.
@@ -134,8 +136,12 @@ func (s *search) run(ctx context.Context) {
 		return
 	}
 	var err error
-	if s.tools, err = s.change.writeTools(s.dir); err != nil {
+	if s.tools, err = writeTools(s.change.ecosystems, s.dir); err != nil {
 		return
+	}
+	// The old code settles a change of one hunk.
+	if len(s.change.hunks) > 1 {
+		s.branches = s.change.branchesFor(worthUndoing(s.hunks))
 	}
 	first := s.firstControl(ctx)
 	if first == nil {
@@ -190,19 +196,41 @@ func (s *search) firstControl(ctx context.Context) *setting {
 		if len(sites) == 0 && len(s.hunks) == 0 {
 			break
 		}
-		s.sites, s.version = sites, s.change.instrumented(func(site *site) bool { return slices.Contains(sites, site) })
-		if len(s.check.Likely) > 0 {
-			if in, ending := s.control(ctx, s.check.Likely); in != nil {
-				return in
-			} else if ending == NotBuilt {
-				continue
-			}
-		}
-		if in, _ := s.control(ctx, nil); in != nil {
+		s.sites = sites
+		if in := s.controlWithBranches(ctx); in != nil {
 			return in
 		}
 	}
 	return nil
+}
+
+// controlWithBranches marks the sites, and gives up the branches that do not build. Their hunks are undone in the text.
+func (s *search) controlWithBranches(ctx context.Context) *setting {
+	for {
+		s.version = s.change.instrumented(slices.Concat(s.sites, s.branches))
+		in, o := s.narrowestControl(ctx)
+		if in != nil || len(s.branches) == 0 {
+			return in
+		}
+		sound := where(s.branches, func(b *site) bool { return !b.isNamedIn(o.Output) })
+		if noneIsToBlame := len(sound) == len(s.branches); noneIsToBlame {
+			sound = nil
+		}
+		s.branches = sound
+	}
+}
+
+// narrowestControl tries the likely tests, and then all.
+func (s *search) narrowestControl(ctx context.Context) (*setting, Outcome) {
+	// Such a check is mostly its build, and the programs of one whole run serve all probes.
+	const mostlyBuilding = 10 * time.Second
+	buildsEachTime := slices.ContainsFunc(s.sites, func(site *site) bool { return site.file.language.BuildsEachTime })
+	if startsWhole := buildsEachTime && s.check.Took < mostlyBuilding; len(s.check.Likely) > 0 && !startsWhole {
+		if in, o := s.control(ctx, s.check.Likely); in != nil || o.Ending == NotBuilt {
+			return in, o
+		}
+	}
+	return s.control(ctx, nil)
 }
 
 // wholeRounds probes what only the whole check reaches, with a few of the tests that reach it where those are known.
@@ -219,7 +247,7 @@ func (s *search) wholeRounds(ctx context.Context, whole *setting) {
 	}
 	sites := where(open(s, s.sites), func(site *site) bool { return site.hasSwitch() && whole.reach.canSwitch(site) })
 	if focus := s.testsThatReach(whole, sites); len(focus) > 0 && whole.took > quickRun {
-		in := s.withRestarts(ctx, whole, sites, focus)
+		in := s.withRestarts(ctx, whole, slices.Concat(sites, s.branches), focus)
 		if in == nil {
 			in, _ = s.control(ctx, focus)
 		}
@@ -232,11 +260,12 @@ func (s *search) wholeRounds(ctx context.Context, whole *setting) {
 
 // testsThatReach picks a few tests for each site.
 func (s *search) testsThatReach(whole *setting, sites []*site) (focus []ecosystem.Test) {
-	const forEachSite, most = 3, 150
+	const forEachSite, most = 8, 150
 	wanted := map[origin]bool{}
 	for _, site := range sites {
-		origins := where(whole.reach[site.id], func(o origin) bool { return o != origin{} })
+		origins := where(whole.reach[site.id], func(o origin) bool { return o.unit != "" || o.test != "" })
 		for _, from := range origins[:min(len(origins), forEachSite)] {
+			from.program = ""
 			if from.test != "" {
 				from.unit = ""
 			}

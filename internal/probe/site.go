@@ -25,8 +25,10 @@ type site struct {
 	lines []int
 	// isNew means that the holder starts on a changed line.
 	isNew bool
-	// other is the condition that Replace puts in its place.
+	// other is the condition that Replace puts in its place, or the body that a branch runs.
 	other string
+	// placed is where the text before it stands in the newest marked version.
+	placed span
 }
 
 func newSite(f *file, holder *syntax.Node, found ecosystem.Site) *site {
@@ -109,12 +111,12 @@ func oneLine(code string, limit int) string {
 type Version struct{ Files map[string][]byte }
 
 // instrumented gives the change with a mark and a switch at these sites.
-func (c *Change) instrumented(has func(*site) bool) *Version {
+func (c *Change) instrumented(all []*site) *Version {
 	v := &Version{Files: map[string][]byte{}}
 	for number, f := range c.files {
-		if sites := slices.DeleteFunc(slices.Clone(f.sites), func(s *site) bool { return !has(s) }); len(sites) > 0 {
+		if sites := where(all, func(s *site) bool { return s.file == f }); len(sites) > 0 {
 			v.Files[f.path] = f.instrumented(sites, strings.NewReplacer(
-				"$FILE", strconv.Itoa(number), "$SITES", strconv.Itoa(len(c.sites)+1),
+				"$FILE", strconv.Itoa(number), "$SITES", strconv.Itoa(len(c.sites)+len(c.hunks)+1),
 				"$SWITCHES", ecosystem.SwitchesFile, "$MARKS", ecosystem.MarksFile, "$PROGRAM", ecosystem.ProgramVariable))
 		}
 	}
@@ -127,27 +129,34 @@ func (f *file) instrumented(sites []*site, names *strings.Replacer) []byte {
 	type insertion struct {
 		ecosystem.Insertion
 		order int
+		// opens is the site that it stands before.
+		opens *site
 	}
 	var all []insertion
 	for _, helper := range f.language.Helper(f.path, f.new.root) {
-		all = append(all, insertion{ecosystem.Insertion{At: helper.At, Text: names.Replace(helper.Text)}, 0})
+		all = append(all, insertion{ecosystem.Insertion{At: helper.At, Text: names.Replace(helper.Text)}, 0, nil})
 	}
 	for _, s := range sites {
 		wrap, own := s.Wrap, strings.NewReplacer("$ID", strconv.Itoa(s.id), "$OTHER", s.other)
 		if wrap == (ecosystem.Wrap{}) {
 			wrap = f.language.Wrap(s.Site)
 		}
-		add := func(at int, text string, order int) {
-			all = append(all, insertion{ecosystem.Insertion{At: at, Text: own.Replace(names.Replace(text))}, order})
+		add := func(at int, text string, order int, opens *site) {
+			all = append(all, insertion{ecosystem.Insertion{At: at, Text: own.Replace(names.Replace(text))}, order, opens})
 		}
-		add(s.holder.Start, s.Lead, s.id)
-		add(s.Node.Start, wrap.Before, s.id)
-		add(s.Node.End, wrap.After, -s.id)
+		add(s.holder.Start, s.Lead, s.id, nil)
+		add(s.Node.Start, wrap.Before, s.id, s)
+		add(s.Node.End, wrap.After, -s.id, nil)
 	}
 	slices.SortStableFunc(all, func(a, b insertion) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.order, b.order)) })
 	var text []byte
-	done := 0
+	done, line := 0, 1
 	for _, next := range all {
+		first := line + strings.Count(f.new.text[done:next.At], "\n")
+		line = first + strings.Count(next.Text, "\n")
+		if next.opens != nil {
+			next.opens.placed = span{first, line + 1}
+		}
 		text, done = append(append(text, f.new.text[done:next.At]...), next.Text...), next.At
 	}
 	return append(text, f.new.text[done:]...)

@@ -44,7 +44,11 @@ func doubtsByRunning(ctx context.Context, q *inquiry) shownByRunning {
 	reds := make([]func() redness, len(probed))
 	var beside sync.WaitGroup
 	for i, j := range probed {
-		reds[i] = sync.OnceValue(func() redness { return onOldCode(ctx, q.lab, j) })
+		lab := q.lab
+		if len(j.facts.edits) > 0 && j.facts.final.Took > narrowingPays {
+			lab = q.withoutLinters()
+		}
+		reds[i] = sync.OnceValue(func() redness { return onOldCode(ctx, lab, j) })
 		beside.Go(func() { reds[i]() })
 	}
 	allRed := sync.OnceValue(func() redness { return overallRedness(reds, isBlind) })

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -9,10 +10,36 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/ecosystem"
 	"github.com/runwarrant/runwarrant/internal/probe"
+	"github.com/runwarrant/runwarrant/internal/sandbox"
 )
 
 // narrowingPays is the time of a check from which a run of a few tests is worth trying before one of all.
 const narrowingPays = 300 * time.Millisecond
+
+// unlintedLab runs checks without their linters. Those take time, and what they say of old code is no failing test.
+type unlintedLab struct {
+	Lab
+	start  string
+	mounts []sandbox.Mount
+}
+
+func (l unlintedLab) Observe(ctx context.Context, check *Check, cell Cell) *Observation {
+	cell.Line, cell.Mounts = l.start+check.Run, l.mounts
+	return l.Lab.Observe(ctx, check, cell)
+}
+
+// withoutLinters gives the usual Lab if it cannot leave them out. Its files go with the run's scratch folder.
+func (q *inquiry) withoutLinters() Lab {
+	dir, err := os.MkdirTemp(q.opts.Scratch, "linters")
+	if err != nil {
+		return q.lab
+	}
+	start, mounts, err := probe.WithoutLinters(q.opts.Ecosystems, dir)
+	if err != nil {
+		return q.lab
+	}
+	return unlintedLab{Lab: q.lab, start: start, mounts: mounts}
+}
 
 // probedCheck lets the probes run a check through the Lab.
 func probedCheck(lab Lab, f facts) probe.Check {
@@ -29,7 +56,7 @@ func probedCheck(lab Lab, f facts) probe.Check {
 	try := func(ctx context.Context, t probe.Trial) probe.Outcome {
 		cell := Cell{Name: t.Name, Tree: treeOf(t.Version), Focus: t.Focus, Line: t.Line, Mounts: t.Mounts, Timeout: t.Timeout}
 		o := lab.Observe(ctx, f.check, cell)
-		outcome := probe.Outcome{Took: o.Took}
+		outcome := probe.Outcome{Took: o.Took, Output: o.Excerpt}
 		outcome.Ending, outcome.Failed = f.endingOf(t, o)
 		return outcome
 	}

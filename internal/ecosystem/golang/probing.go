@@ -22,7 +22,7 @@ const (
 
 func probing() ecosystem.Probing {
 	return ecosystem.Probing{
-		Site: siteIn, Wrap: wrapSite,
+		Site: siteIn, Wrap: wrapSite, Branch: branch,
 		Helper: func(_ string, root *syntax.Node) []ecosystem.Insertion {
 			return []ecosystem.Insertion{{At: root.Child("name").End, Text: probeImports}, {At: root.End, Text: probeHelper}}
 		},
@@ -61,6 +61,18 @@ func wrapSite(s ecosystem.Site) ecosystem.Wrap {
 	default:
 		return ecosystem.Wrap{Before: isOn + "; "}
 	}
+}
+
+// branch puts the other body in a block. There, := would hide a named result from a deferred function.
+func branch(function *syntax.Node) string {
+	results := function.Child("result")
+	switch {
+	case results == nil:
+		return " if " + isOn + " { $OTHER; return }; "
+	case results.Part(0).Child("name") != nil && strings.Contains(function.Text(), "defer "):
+		return ""
+	}
+	return " if " + isOn + " $OTHER; "
 }
 
 func siteIn(n *syntax.Node) ecosystem.Site {

@@ -22,8 +22,15 @@ func probing() ecosystem.Probing {
 		Site: siteIn, Wrap: wrapSite, Helper: insertHelper, IsInert: isInert, Functions: probedFunctions,
 		Aside: `^(?:throw\b|(?:\w+\.)*(?:console\.(?:warn|error|debug|info|trace)\b|(?:log|logger)\.|debug\(|emitWarning\()|process\.exit\(|assert\b|` +
 			`(?:return )?(?:Promise\.)?(?:reject|next|cb|callback|done)\((?:err|e\b|new \w*Err))`,
-		// js/preload.cjs reads it.
-		Prepare: func([]ecosystem.Test, bool) string { return "export RUNWARRANT_PROBING=1; " },
+		// js/preload.cjs reads these.
+		SkipLinters: "export RUNWARRANT_NO_LINTERS=1; ",
+		Prepare: func(_ []ecosystem.Test, stopAtFailure bool) string {
+			line := "export RUNWARRANT_PROBING=" + path.Dir(ecosystem.MarksFile) + "; "
+			if stopAtFailure {
+				line += "export RUNWARRANT_BAIL=1; "
+			}
+			return line
+		},
 	}
 }
 

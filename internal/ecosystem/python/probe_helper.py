@@ -20,7 +20,7 @@ def mark(site):
         tests.add(test)
         names = test.partition(" (")[0].split("::")
         file = open_file("$MARKS", FLAGS, 0o666)
-        write(file, ("%d\t%s\t%s\n" % (site, names[0], names[-1])).encode("utf-8", "replace"))
+        write(file, ("%d\t\t%s\t%s\n" % (site, names[0], names[-1])).encode("utf-8", "replace"))
         close(file)
 
 

@@ -13,7 +13,7 @@ var probeHelper string
 
 func probing() ecosystem.Probing {
 	return ecosystem.Probing{
-		Site: siteIn, Wrap: wrapSite,
+		Site: siteIn, Wrap: wrapSite, Branch: branch, BuildsEachTime: true,
 		Helper: func(_ string, root *syntax.Node) []ecosystem.Insertion {
 			return []ecosystem.Insertion{{At: len(root.Source), Text: probeHelper}}
 		},
@@ -38,12 +38,24 @@ func probing() ecosystem.Probing {
 	}
 }
 
-func wrapSite(s ecosystem.Site) ecosystem.Wrap {
+// helperFrom gives the path from a node to the helper's module.
+func helperFrom(n *syntax.Node) string {
 	helper := "self::"
-	for module := s.Node.Inside("mod_item"); module != nil; module = module.Inside("mod_item") {
+	for module := n.Inside("mod_item"); module != nil; module = module.Inside("mod_item") {
 		helper += "super::"
 	}
-	helper += "runwarrant_$FILE::"
+	return helper + "runwarrant_$FILE::"
+}
+
+func branch(function *syntax.Node) string {
+	if !isRunTime(function.Child("body")) {
+		return ""
+	}
+	return " if " + helperFrom(function) + "on($ID) { return $OTHER; } "
+}
+
+func wrapSite(s ecosystem.Site) ecosystem.Wrap {
+	helper := helperFrom(s.Node)
 	switch isOn := helper + "on($ID)"; s.Switch {
 	case ecosystem.Flip:
 		return ecosystem.Wrap{Before: " " + helper + "flip(" + isOn + ", ", After: ")"}

@@ -1,6 +1,6 @@
 // Loaded into every node process of a check. It acts only in a test runner.
 'use strict';
-const { appendFileSync, readFileSync, realpathSync } = require('fs');
+const { appendFileSync, readFileSync, realpathSync, writeFileSync } = require('fs');
 const { focus, kit, record } = require('./record.cjs');
 
 const { argv, env, execArgv } = process;
@@ -61,10 +61,38 @@ function usesNodeTest(file) {
   }
 }
 
+/**
+ * Leaves a script that starts this runner again, so that probes need not go through npm and the steps before it.
+ * @returns {void}
+ */
+function keepStart() {
+  env.RUNWARRANT_PROGRAM = `program${process.pid}`;
+  const quoted = (/** @type {string} */ word) => `'${word.replace(/'/g, "'\\''")}'`;
+  const variables = Object.keys(env).filter((name) => /^[A-Za-z_]\w*$/.test(name));
+  const words = [process.cwd(), process.execPath, ...execArgv, ...argv.slice(1)];
+  const lines = [...variables.map((name) => `export ${name}=${quoted(env[name] || '')}`), `set -- ${words.map(quoted).join(' ')}`];
+  writeFileSync(`${env.RUNWARRANT_PROBING}/${env.RUNWARRANT_PROGRAM}.start`, `${lines.join('\n')}\n`);
+}
+
+/**
+ * Readies a runner for probes, which need only its first failure.
+ * @param {string} entry
+ * @returns {void}
+ */
+function probeWith(entry) {
+  const runner = /\/node_modules\/(mocha|jest|vitest|ava|jasmine|tape|uvu)(?:-cli)?\//.exec(entry);
+  if (!runner) return;
+  if (!env.RUNWARRANT_PROGRAM) keepStart();
+  if (env.RUNWARRANT_BAIL && runner[1] === 'mocha' && !given('--bail', '-b', '--no-bail')) argv.splice(2, 0, '--bail');
+}
+
 /** @returns {void} */
 function main() {
   // Marked lines write through this, in any kind of module and whatever a test mocks.
-  if (env.RUNWARRANT_PROBING) Object.assign(process, { runwarrantFiles: { appendFileSync, readFileSync } });
+  if (env.RUNWARRANT_PROBING) {
+    const files = { appendFileSync, readFileSync, get program() { return env.RUNWARRANT_PROGRAM; } };
+    Object.assign(process, { runwarrantFiles: files });
+  }
   if (env.RUNWARRANT_IN_TEST || env.PYTEST_CURRENT_TEST) return;
   // The stand-in for node brings this file back when a script sets NODE_OPTIONS afresh.
   if (env.PATH && !env.PATH.split(':').includes(`${kit}/node`)) env.PATH = `${kit}/node:${env.PATH}`;
@@ -75,8 +103,9 @@ function main() {
   } catch {
     // node -e, a name that node completes itself, or a file in Yarn's archives.
   }
-  // A linter would only judge the marks.
-  if (env.RUNWARRANT_PROBING && /\/node_modules\/(eslint|prettier|standard|xo|oxlint|@biomejs\/biome)\//.test(entry)) process.exit(0);
+  if (env.RUNWARRANT_PROBING) probeWith(entry);
+  // A linter would only judge the marks, or code that is not the change's.
+  if (env.RUNWARRANT_NO_LINTERS && /\/node_modules\/(eslint|prettier|standard|xo|oxlint|@biomejs\/biome)\//.test(entry)) process.exit(0);
   const isolated = !execArgv.some((arg) => arg.endsWith('test-isolation=none'));
   if (execArgv.includes('--test') && isolated) {
     // Each file's own process reports. Newer versions of node do not even load this here.
