@@ -15,7 +15,9 @@ import (
 )
 
 // independent gives the sections whose entries can each go by themselves.
-func independent() []Section { return []Section{Projects, Toolchains, Agents, Baselines, Lists, Offered} }
+func independent() []Section {
+	return []Section{Projects, Toolchains, Agents, Baselines, Lists, Offered}
+}
 
 // Entry is something that a Collector may remove.
 type Entry struct {
