@@ -44,7 +44,8 @@ func build(program string) error {
 	if _, err := os.Stat(filepath.Join(binDir, program)); err == nil {
 		return nil
 	}
-	cmd := exec.Command("go", "build", "-tags=netgo,osusergo", "-o", binDir, "../cmd/"+program)
+	// Stripped as a release is: that links faster, and leaves less to send in each test of --on.
+	cmd := exec.Command("go", "build", "-tags=netgo,osusergo", "-ldflags=-s -w", "-o", binDir, "../cmd/"+program)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=1")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
@@ -57,6 +58,7 @@ type commands = map[string]func(ts *testscript.TestScript, neg bool, args []stri
 // runScripts runs testdata/<subject>/*.txtar with the common commands and the subject's own.
 func runScripts(t *testing.T, subject string, own ...commands) {
 	t.Helper()
+	t.Parallel() // Or the next subject would wait for this one's slowest script.
 	cmds := commands{"exits": cmdExits, "commit": cmdCommit, "field": cmdField, "model": cmdModel}
 	for _, more := range own {
 		for name, cmd := range more {

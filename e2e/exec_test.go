@@ -19,12 +19,10 @@ import (
 )
 
 func TestExec(t *testing.T) {
-	t.Parallel()
 	runScripts(t, "exec", commands{"hostserver": cmdHostServer})
 }
 
 func TestDoctor(t *testing.T) {
-	t.Parallel()
 	runScripts(t, "doctor")
 }
 

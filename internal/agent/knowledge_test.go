@@ -8,9 +8,11 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/runwarrant/runwarrant/internal/agent"
 	"github.com/runwarrant/runwarrant/internal/sandbox"
+	"github.com/runwarrant/runwarrant/internal/scripted"
 )
 
 // marks lists each KNOWN-word that the last turn sent to the model.
@@ -74,6 +76,8 @@ func TestKnowsWhatItKnowsBare(t *testing.T) {
 		files []string
 		task  string
 		steps []step
+		// scenes answer a subagent, which otherwise takes the same steps.
+		scenes scripted.Script
 		// want must be among the marks. A bare run does not send more.
 		want, more []string
 	}{
@@ -106,7 +110,9 @@ func TestKnowsWhatItKnowsBare(t *testing.T) {
 				{Delegate: "DELEGATED", Input: object{"agent_type": "helper"}},
 				{Tool: "wait_agent"},
 			},
-			want: []string{"root", "own-body", "second", "helper", "helper-body"},
+			// A wait for a subagent that does not exist, or has already ended, lasts half a minute.
+			scenes: scripted.Script{{When: "DELEGATED", Steps: []step{{Text: "Helped.", Pause: 500 * time.Millisecond}}}},
+			want:   []string{"root", "own-body", "second", "helper", "helper-body"},
 		},
 		"gemini": {
 			files: []string{
@@ -124,6 +130,7 @@ func TestKnowsWhatItKnowsBare(t *testing.T) {
 	}
 	each(t, func(r *rig) {
 		c := cases[r.kind]
+		r.scenes = c.scenes
 		r.plant(append(c.files, "sub/file.txt", "text", ".git/HEAD", "ref: refs/heads/main\n", ".claude/skills/README", "")...)
 		r.must(os.Symlink("../../.agents/skills/own", filepath.Join(r.dir, ".claude/skills/own")))
 		r.bare(c.task, c.steps...)
