@@ -112,7 +112,7 @@ func isCredentialChain(pkg string) bool {
 
 // A call of a method by its name, as in a template, keeps every method in the program: over 2 MB for each job to map.
 func TestTheLinkerCanDropUnusedMethods(t *testing.T) {
-	out, err := exec.Command("go", "build", "-ldflags=-dumpdep -s -w", "-o", os.DevNull, "../../cmd/runwarrant").CombinedOutput()
+	out, err := exec.Command("go", "build", "-tags=netgo,osusergo", "-ldflags=-dumpdep -s -w", "-o", os.DevNull, "../../cmd/runwarrant").CombinedOutput()
 	if err != nil || !bytes.Contains(out, []byte("-> main.main")) {
 		t.Fatalf("go build: %v: %.500s", err, out)
 	}
