@@ -64,7 +64,8 @@ func ParseAnswer(stage string, data []byte) Answer {
 		return Answer{}
 	}
 	// A model that must fill every field writes "none" for a question, so the status decides.
-	blocked := strings.EqualFold(s.Status, statusBlocked) || s.Status == "" && s.Summary == "" && s.Cause == "" && s.Question != ""
+	saysNothingElse := s.Status == "" && s.Summary == "" && s.Cause == ""
+	blocked := strings.EqualFold(s.Status, statusBlocked) || s.Question != "" && saysNothingElse
 	handoff := &event.Handoff{Summary: s.Summary, Review: s.Review, Risks: s.Risks, Actions: s.Actions, Answer: s.Answer}
 	handoff.Commit, handoff.Branch = strings.Join(s.Commit, "\n"), strings.Join(s.Branch, " ")
 	switch {

@@ -70,8 +70,8 @@ func (c *conversation) save(redactor *redact.Redactor) error {
 	}
 	for _, name := range names {
 		err := copyRedacted(filepath.Join(c.kept, name), filepath.Join(c.written, name), redactor)
-		isObstructed := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) || errors.Is(err, fs.ErrExist)
-		if isObstructed {
+		swappedFileAndFolder := errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) || errors.Is(err, fs.ErrExist)
+		if swappedFileAndFolder || errors.Is(err, fs.ErrPermission) {
 			return os.RemoveAll(c.kept)
 		} else if err != nil {
 			return fmt.Errorf("keeping the agent's conversation: %w", err)

@@ -63,7 +63,8 @@ func (e *embedding) loosen(node any) any {
 		named, _ := value.(object)
 		listed, isList := value.([]any)
 		holdsDefinitions := key == "$defs" || key == "definitions"
-		holdsBranches := key == "allOf" || key == "anyOf" || key == "oneOf" && schema["anyOf"] == nil
+		canBecomeAnyOf := key == "oneOf" && schema["anyOf"] == nil
+		holdsBranches := key == "allOf" || key == "anyOf" || canBecomeAnyOf
 		switch {
 		case key == "$schema" || key == "$comment":
 		case key == "title" || key == "description":

@@ -104,7 +104,8 @@ func linkTwin(dir, name string, info fs.FileInfo, twins []string, notBefore time
 		}
 		inOrder := !other.ModTime().Before(notBefore) && !other.ModTime().After(info.ModTime())
 		// A layer is a job's work, so a link on the way could lead anywhere.
-		if !inOrder || !overlay.IsPlainDir(twin, filepath.Dir(name)) || !sameBytes(own, theirs) || os.Link(theirs, spare) != nil {
+		canStandIn := inOrder && overlay.IsPlainDir(twin, filepath.Dir(name)) && sameBytes(own, theirs)
+		if !canStandIn || os.Link(theirs, spare) != nil {
 			continue
 		}
 		if os.Rename(spare, own) == nil {

@@ -141,7 +141,9 @@ func (r reads) notices(name string, c *Change, revision fs.FS) bool {
 // outlasts reports whether the revision has a folder, and the change leaves a file in it.
 func outlasts(dir string, c *Change, revision fs.FS) (found bool) {
 	_ = fs.WalkDir(revision, dir, func(name string, entry fs.DirEntry, err error) error {
-		if found = err == nil && !entry.IsDir() && name != dir && !c.Reshaped[name]; found {
+		isFileInside := err == nil && !entry.IsDir() && name != dir
+		if isFileInside && !c.Reshaped[name] {
+			found = true
 			return fs.SkipAll
 		}
 		return err

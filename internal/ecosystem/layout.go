@@ -117,7 +117,8 @@ func (l *Layout) IsCredential(path string, info fs.FileInfo) bool {
 		return bare && l.IsCode(name) // secrets.sh, and not git-credential-cache
 	case l.IsCode(name):
 		shell := filepath.Ext(name) == ".sh" || filepath.Ext(name) == ".bash"
-		return shell && (l.IsCredentialName(name) || info.Size() < 4<<10 && secretfile.InSettings(string(hostpath.Head(path, 4<<10))))
+		setsCredential := func() bool { return info.Size() < 4<<10 && secretfile.InSettings(string(hostpath.Head(path, 4<<10))) }
+		return shell && (l.IsCredentialName(name) || setsCredential())
 	case l.IsCredentialName(name):
 		return true
 	}

@@ -16,10 +16,10 @@ import (
 	"github.com/runwarrant/runwarrant/internal/event"
 )
 
-// trialTime bounds one trial on a machine that is very busy.
-const trialTime = 30 * time.Second
+// selfTestTime bounds one self-test on a machine that is very busy.
+const selfTestTime = 30 * time.Second
 
-// examiner runs this program in sandboxes, as the subject of trials.
+// examiner runs this program in sandboxes, as the subject of self-tests.
 type examiner struct {
 	scratch, program string
 	// hostPort is open on the host's loopback, for a sandbox to fail to reach.
@@ -66,11 +66,11 @@ type outcome struct {
 	controls map[string]event.Control
 }
 
-func (x *examiner) try(ctx context.Context, spec Spec, trial string) (o outcome, err error) {
-	ctx, cancel := context.WithTimeout(ctx, trialTime)
+func (x *examiner) try(ctx context.Context, spec Spec, selfTest string) (o outcome, err error) {
+	ctx, cancel := context.WithTimeout(ctx, selfTestTime)
 	defer cancel()
 	var out bytes.Buffer
-	spec.Command = []string{subjectPath, trial, filepath.Join(x.scratch, "private"), x.hostPort}
+	spec.Command = []string{subjectPath, selfTest, filepath.Join(x.scratch, "private"), x.hostPort}
 	spec.Dir, spec.Stdout, spec.Stderr = subjectWork, &out, &out
 	spec.Mounts = []Mount{
 		{Target: subjectPath, Source: x.program},
@@ -104,11 +104,11 @@ func (o outcome) finding(name, detail string, otherwise Status, fix string) Find
 	case spoke:
 		return Finding{name, otherwise, said, fix}
 	}
-	return Finding{name, otherwise, fmt.Sprintf("the trial ended with status %d and no result", o.exit.Code), fix}
+	return Finding{name, otherwise, fmt.Sprintf("the self-test ended with status %d and no result", o.exit.Code), fix}
 }
 
 func (x *examiner) isolation(ctx context.Context) ([]Finding, error) {
-	o, err := x.try(ctx, Spec{Listen: []int{subjectPort}}, trialIsolation)
+	o, err := x.try(ctx, Spec{Listen: []int{subjectPort}}, selfTestIsolation)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (x *examiner) isolation(ctx context.Context) ([]Finding, error) {
 		overlay = Finding{"overlay", StatusWarning, "the kernel refuses an overlay on this disk, so each stage copies the workspace: as safe, but slower",
 			"set RUNWARRANT_HOME to a folder on ext4, XFS or btrfs (in Docker, a volume) that is not set-group-id"}
 	}
-	return append(findings, overlay, o.finding(trialRename, "tracked folders can be renamed", StatusWarning,
+	return append(findings, overlay, o.finding(selfTestRename, "tracked folders can be renamed", StatusWarning,
 		"use mv in place of git mv for folders; another program holds this process's seccomp listener, or tracing is forbidden")), nil
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/runwarrant/runwarrant/internal/sandbox/spawn"
 )
 
-// Main becomes the subject of Examine's trials when the program was started as one, and otherwise returns.
+// Main becomes the subject of Examine's self-tests when the program was started as one, and otherwise returns.
 func Main() {
 	if len(os.Args) == 4 && os.Args[0] == subjectPath {
 		runSubject(os.Args[1], os.Args[2], os.Args[3])

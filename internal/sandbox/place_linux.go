@@ -125,7 +125,8 @@ func (n *node) jobWritten() bool {
 // placeLink keeps what a bind has brought along from the host, and replaces anything else.
 func placeLink(n, parent *node, rest string) error {
 	var stat unix.Stat_t
-	fromHost := parent != nil && parent.kind == kindBind && !parent.private && !parent.copied
+	isInBind := parent != nil && parent.kind == kindBind
+	fromHost := isInBind && !parent.private && !parent.copied
 	if unix.Lstat(n.path(), &stat) == nil && (fromHost || fileType(&stat) == unix.S_IFDIR) {
 		return nil
 	}

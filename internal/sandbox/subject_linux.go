@@ -17,17 +17,17 @@ import (
 
 // The subject is this program, run by Examine inside a sandbox to try what must fail there.
 const (
-	subjectPath  = "/run/trial/runwarrant-subject"
-	subjectGrant = "/trial/granted"
-	subjectWork  = "/trial/work"
+	subjectPath  = "/run/selftest/runwarrant-subject"
+	subjectGrant = "/selftest/granted"
+	subjectWork  = "/selftest/work"
 	subjectPort  = 80
 	subjectHeld  = "held"
 
-	trialIsolation = "isolation"
-	trialRename    = "rename"
+	selfTestIsolation = "isolation"
+	selfTestRename    = "rename"
 )
 
-func runSubject(trial, hostFile, hostPort string) {
+func runSubject(selfTest, hostFile, hostPort string) {
 	say := func(name string, problems ...error) {
 		text := subjectHeld
 		if err := errors.Join(problems...); err != nil {
@@ -35,8 +35,8 @@ func runSubject(trial, hostFile, hostPort string) {
 		}
 		fmt.Println(name, text)
 	}
-	switch trial {
-	case trialIsolation:
+	switch selfTest {
+	case selfTestIsolation:
 		status := readAt(unix.AT_FDCWD, "/proc/self/status")
 		proc, _ := unix.Open("/proc", openFolder, 0)
 		say(LayerNamespaces, expect(len(takeCensus(proc).pids) == 1 && os.Getppid() == 1, "other processes are in sight"))
@@ -50,7 +50,7 @@ func runSubject(trial, hostFile, hostPort string) {
 		_, err := unix.Open(subjectGrant+"/fifo", unix.O_RDWR, 0)
 		say(LayerLandlock, refused("writing to a FIFO of the host", err, unix.EACCES))
 		say(LayerSeccomp, refused("making a user namespace", unix.Unshare(unix.CLONE_NEWUSER), unix.EPERM))
-		say(trialRename, os.Rename("folder", "renamed"))
+		say(selfTestRename, os.Rename("folder", "renamed"))
 	case LayerNesting:
 		// Go writes the maps, and for that needs a child with memory of its own.
 		attr := spawn.Namespaces()
@@ -65,19 +65,19 @@ func runSubject(trial, hostFile, hostPort string) {
 		for i := 0; i < len(block); i += 4096 {
 			block[i] = 1
 		}
-		time.Sleep(trialTime)
+		time.Sleep(selfTestTime)
 	case LimitProcesses:
 		for range 36 {
 			go func() { runtime.LockOSThread(); select {} }()
 		}
-		time.Sleep(trialTime)
+		time.Sleep(selfTestTime)
 	case LimitDisk:
 		_ = os.WriteFile("large", []byte(strings.Repeat("filling the disk", 1<<17)), 0o600)
 	}
 }
 
 func connect(address string) error {
-	conn, err := net.DialTimeout("tcp", address, trialTime)
+	conn, err := net.DialTimeout("tcp", address, selfTestTime)
 	if err == nil {
 		_ = conn.Close()
 	}
@@ -91,7 +91,7 @@ func expect(holds bool, otherwise string) error {
 	return errors.New(otherwise)
 }
 
-// refused wants err to be that very refusal, since another could mean that the trial is broken.
+// refused wants err to be that very refusal, since another could mean that the self-test is broken.
 func refused(action string, err error, want unix.Errno) error {
 	if err == nil {
 		return errors.New(action + " succeeded")

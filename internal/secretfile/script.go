@@ -55,9 +55,11 @@ func holdsOne(line string) bool {
 	if issued().MatchString(line) || fed().MatchString(line) {
 		return true
 	}
-	// A plain word is prose, as in a usage message: "--token TOKEN".
+	// In a comment or a usage message, a plain word is prose: "--token TOKEN".
+	isForReading := textmatch.HasAnyPrefix(line, "#", "echo", "printf", "-")
 	return slices.ContainsFunc(passed().FindAllStringSubmatch(line, -1), func(match []string) bool {
-		return match[1] == "" || strings.Contains(match[1], "@") || !isPlainWord(match[1]) || !textmatch.HasAnyPrefix(line, "#", "echo", "printf", "-")
+		isWord := match[1] != "" && !strings.Contains(match[1], "@") && isPlainWord(match[1])
+		return !isForReading || !isWord
 	})
 }
 

@@ -18,9 +18,9 @@ var (
 
 // isToolFolder reports whether a folder of this name, beside a tool's bin, belongs to the tool.
 func (v *view) isToolFolder(name string) bool {
-	return slices.Contains(v.layout.ProgramFolders, name) || slices.Contains(libraryFolders, name) ||
-		slices.Contains(v.layout.ReleaseFolders, name) || slices.Contains(v.layout.SupportFolders, name) ||
-		slices.Contains(v.layout.PackageFolders, name) || strings.HasSuffix(name, "env.d")
+	l := v.layout
+	known := slices.Concat(l.ProgramFolders, libraryFolders, l.ReleaseFolders, l.SupportFolders, l.PackageFolders)
+	return slices.Contains(known, name) || strings.HasSuffix(name, "env.d")
 }
 
 // isInstallation reports whether a folder holds one release of a tool and nothing of its user's.
@@ -44,6 +44,10 @@ func (v *view) selfContained(dir string) bool {
 // choosesVersion reports whether a file tells a version manager which release to run.
 func (v *view) choosesVersion(path string) bool {
 	name := strings.ToLower(filepath.Base(path))
-	return slices.Contains(v.layout.VersionFiles, name) || strings.HasSuffix(name, "-version") ||
-		versionText().Match(hostpath.Head(path, 64)) && strings.Contains(string(hostpath.Head(path, 64)), ".")
+	return slices.Contains(v.layout.VersionFiles, name) || strings.HasSuffix(name, "-version") || holdsDottedVersion(path)
+}
+
+func holdsDottedVersion(path string) bool {
+	text := string(hostpath.Head(path, 64))
+	return versionText().MatchString(text) && strings.Contains(text, ".")
 }

@@ -100,7 +100,8 @@ func registryHosts(ctx context.Context, r ecosystem.Registry, u ecosystem.Caller
 // hostRule turns a URL into an entry of a network list, or into nothing if it is not on the web.
 func hostRule(address string) string {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+	isWeb := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	if !isWeb || u.Hostname() == "" {
 		return ""
 	}
 	host, port := u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])

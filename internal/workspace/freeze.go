@@ -110,7 +110,7 @@ func readUpper(ctx context.Context, s *Snapshot, db *database, opts FreezeOption
 	} else if err := makeReadable(upper, info); err != nil {
 		return nil, err
 	}
-	return u, u.enter(ctx, place{}, "", git.Node{Mode: git.ModeTree, ID: below}, git.Node{Mode: git.ModeTree, ID: s.Tree})
+	return u, u.enter(ctx, enteredFolder{}, "", git.Node{Mode: git.ModeTree, ID: below}, git.Node{Mode: git.ModeTree, ID: s.Tree})
 }
 
 func hiddenPath(path string) error {

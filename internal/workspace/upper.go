@@ -55,8 +55,8 @@ func (u *upperReader) refuse(reason error) {
 	}
 }
 
-// place is a folder that the reader has entered.
-type place struct {
+// enteredFolder is a folder that the reader has entered.
+type enteredFolder struct {
 	path string
 	// below is the folder as the job first saw it, and pinned as the revision has it.
 	below, pinned *git.Tree
@@ -68,7 +68,7 @@ type place struct {
 
 func (u *upperReader) host(path string) string { return filepath.Join(u.upper, path) }
 
-func (u *upperReader) readFolder(ctx context.Context, at place) error {
+func (u *upperReader) readFolder(ctx context.Context, at enteredFolder) error {
 	opaque, err := overlay.IsOpaque(u.host(at.path))
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (u *upperReader) readFolder(ctx context.Context, at place) error {
 }
 
 // readRules takes note of a folder's attributes and ignore rules.
-func (u *upperReader) readRules(at *place) (err error) {
+func (u *upperReader) readRules(at *enteredFolder) (err error) {
 	if n := at.pinned.Get(attributesFile); n.IsRegular() {
 		u.attributes = append(u.attributes, git.Edit{Path: git.Join(at.path, attributesFile), Node: n})
 	}
@@ -137,7 +137,7 @@ func (u *upperReader) readRules(at *place) (err error) {
 	return nil
 }
 
-func (u *upperReader) readEntry(ctx context.Context, at place, name string) error {
+func (u *upperReader) readEntry(ctx context.Context, at enteredFolder, name string) error {
 	path, old := git.Join(at.path, name), at.below.Get(name)
 	info, err := os.Lstat(u.host(path))
 	if err != nil {
@@ -164,7 +164,9 @@ func (u *upperReader) readEntry(ctx context.Context, at place, name string) erro
 	if info.IsDir() && old.IsModule() && !u.replacesModule(at, path) {
 		return u.readModule(ctx, at, path)
 	}
-	if tracked := info.IsDir() && old.IsTree() || isFile && old.IsBlob(); !tracked {
+	isTrackedFolder := info.IsDir() && old.IsTree()
+	isTrackedFile := isFile && old.IsBlob()
+	if !isTrackedFolder && !isTrackedFile {
 		if err := u.remove(at, path, old); err != nil {
 			return err
 		}
@@ -184,7 +186,7 @@ func (u *upperReader) readEntry(ctx context.Context, at place, name string) erro
 	return u.enter(ctx, at, path, old, at.pinned.Get(name))
 }
 
-func (u *upperReader) enter(ctx context.Context, at place, path string, below, pinned git.Node) (err error) {
+func (u *upperReader) enter(ctx context.Context, at enteredFolder, path string, below, pinned git.Node) (err error) {
 	at.path = path
 	if at.below, err = u.db.Folder(below); err != nil {
 		return err
@@ -196,7 +198,7 @@ func (u *upperReader) enter(ctx context.Context, at place, path string, below, p
 }
 
 // replacesModule reports whether the job removed a submodule and put ordinary files in its place.
-func (u *upperReader) replacesModule(at place, path string) bool {
+func (u *upperReader) replacesModule(at enteredFolder, path string) bool {
 	opaque, _ := overlay.IsOpaque(u.host(path))
 	entries, _ := os.ReadDir(u.host(path))
 	wasRemoved := opaque || at.covered
@@ -204,7 +206,7 @@ func (u *upperReader) replacesModule(at place, path string) bool {
 }
 
 // readModule reads a submodule like any folder, to learn whether it was changed.
-func (u *upperReader) readModule(ctx context.Context, at place, path string) error {
+func (u *upperReader) readModule(ctx context.Context, at enteredFolder, path string) error {
 	var content git.Node
 	for _, m := range u.snapshot.entry.Modules {
 		if string(m.Path) == path {
@@ -216,7 +218,7 @@ func (u *upperReader) readModule(ctx context.Context, at place, path string) err
 }
 
 // wanted reports whether a new path belongs to the change.
-func (u *upperReader) wanted(at place, path string, info fs.FileInfo) (bool, error) {
+func (u *upperReader) wanted(at enteredFolder, path string, info fs.FileInfo) (bool, error) {
 	if at.skipped || u.hasTooManyFiles() {
 		return false, nil
 	}
@@ -289,7 +291,7 @@ func (u *upperReader) salvage() {
 	u.written = kept
 }
 
-func (u *upperReader) remove(at place, path string, old git.Node) error {
+func (u *upperReader) remove(at enteredFolder, path string, old git.Node) error {
 	if !old.Exists() {
 		return nil
 	}

@@ -113,7 +113,8 @@ func (p policy) decide(r permissionRequest) (decision, string) {
 	if r.Tool == answerTool {
 		return allow, ""
 	}
-	asked := r.Why == "rule" || r.AskRule != nil || r.Why == "subcommandResults" && len(p.ask) > 0
+	partMayAsk := r.Why == "subcommandResults" && len(p.ask) > 0 // The CLI does not say which command of the line it was.
+	asked := r.Why == "rule" || r.AskRule != nil || partMayAsk
 	if runsCommand := r.Tool == "Bash" || r.Tool == "Monitor" || r.Tool == "PowerShell"; runsCommand {
 		own, lacking := p.decideCommand(r.Input.Command)
 		if own != allow {

@@ -87,8 +87,9 @@ func (r rule) ignored() (why, instead string) {
 
 // governs says whether the rule can apply to any of the tools.
 func (r rule) governs(tools []string) bool {
+	startsSubagent := func(tool string) bool { return tool == "Task" || tool == "Agent" } // One tool has both names.
 	return r.namesOthers() || slices.ContainsFunc(tools, func(tool string) bool {
-		isOtherName := tool == "Task" && r.tool == "Agent" || tool == "Agent" && r.tool == "Task"
+		isOtherName := startsSubagent(tool) && startsSubagent(r.tool)
 		return tool == r.tool || family(tool) == r.tool || isOtherName
 	})
 }

@@ -70,9 +70,14 @@ var (
 )
 
 func (d distribution) isTool() bool {
-	return textmatch.ContainsAny(string(hostpath.Head(filepath.Join(d.record, "entry_points.txt"), 1<<20)), "[console_scripts]", "[pytest11]", "[flake8.") ||
-		bytes.Contains(hostpath.Head(filepath.Join(d.record, "RECORD"), 1<<20), []byte("../bin/")) ||
-		strings.HasPrefix(d.name, "types-") || strings.HasSuffix(d.name, "-stubs")
+	isTypeStubs := strings.HasPrefix(d.name, "types-") || strings.HasSuffix(d.name, "-stubs")
+	isCommandOrPlugin := d.recordHas("entry_points.txt", "[console_scripts]", "[pytest11]", "[flake8.")
+	return isTypeStubs || isCommandOrPlugin || d.recordHas("RECORD", "../bin/")
+}
+
+// recordHas reports whether a file of the distribution's record holds any of the texts.
+func (d distribution) recordHas(file string, texts ...string) bool {
+	return textmatch.ContainsAny(string(hostpath.Head(filepath.Join(d.record, file), 1<<20)), texts...)
 }
 
 // sourceOf gives the path in the repository that a package was built from, or nothing.

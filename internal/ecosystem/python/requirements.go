@@ -151,7 +151,10 @@ func mayApply(requirement, python string) bool {
 			return false
 		}
 		isEqual := onLinux[m[1]] == m[3]
-		return m[2] == "==" && !isEqual || m[2] == "!=" && isEqual
+		if m[2] == "==" {
+			return !isEqual
+		}
+		return m[2] == "!=" && isEqual
 	}
 	return strings.Contains(marker, "(") || slices.ContainsFunc(strings.Split(marker, " or "), func(clauses string) bool {
 		return !slices.ContainsFunc(strings.Split(clauses, " and "), isFalse)

@@ -55,7 +55,8 @@ func buildFileEdit(c Change, file string) (Edit, bool) {
 	for _, line := range after {
 		if !strings.HasPrefix(line, "\t") {
 			target, _, isRule := strings.Cut(line, ":")
-			inNewRule = isRule && path.Ext(target) == ".o" && isNew(target) && !old[line]
+			buildsNewObject := isRule && path.Ext(target) == ".o" && isNew(target)
+			inNewRule = buildsNewObject && !old[line]
 		}
 		if inNewRule {
 			extra = append(extra, line)

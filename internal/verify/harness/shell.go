@@ -84,7 +84,8 @@ func (r *shellReader) statement(node *syntax.Stmt, context call) {
 	context.observed = context.observed || node.Negated || node.Background
 	first := len(r.calls)
 	for _, redirect := range node.Redirs {
-		context.captured = context.captured || redirect.Op == syntax.RdrOut || redirect.Op == syntax.AppOut || redirect.Op == syntax.RdrAll
+		takesOutput := redirect.Op == syntax.RdrOut || redirect.Op == syntax.AppOut || redirect.Op == syntax.RdrAll
+		context.captured = context.captured || takesOutput
 	}
 	if node.Cmd != nil {
 		r.walk(node.Cmd, context)
@@ -123,7 +124,8 @@ func (r *shellReader) walk(root syntax.Node, context call) {
 		case *syntax.BinaryCmd:
 			left := context
 			left.masked = left.masked || node.Op == syntax.OrStmt && isOneOf(node.Y, "true : echo")
-			inner.conditional = inner.conditional || node.Op == syntax.OrStmt || node.Op == syntax.AndStmt && isOneOf(node.X, "test [ command which type")
+			followsQuestion := node.Op == syntax.AndStmt && isOneOf(node.X, "test [ command which type")
+			inner.conditional = inner.conditional || node.Op == syntax.OrStmt || followsQuestion
 			piped := node.Op == syntax.Pipe || node.Op == syntax.PipeAll
 			left.captured = left.captured || piped
 			r.walk(node.X, left)
@@ -203,7 +205,8 @@ func (r *shellReader) parameter(p *syntax.ParamExp) string {
 	if value, set := r.variables[p.Param.Value]; set {
 		return value
 	}
-	if p.Exp != nil && p.Exp.Word != nil && (p.Exp.Op == syntax.DefaultUnsetOrNull || p.Exp.Op == syntax.DefaultUnset) {
+	hasDefault := p.Exp != nil && (p.Exp.Op == syntax.DefaultUnsetOrNull || p.Exp.Op == syntax.DefaultUnset)
+	if hasDefault && p.Exp.Word != nil {
 		return r.expand(p.Exp.Word.Parts)
 	}
 	return ecosystem.Unknown
