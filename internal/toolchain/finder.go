@@ -33,16 +33,14 @@ type finder struct {
 	// libraryQueue holds the personal libraries that were met, and private the personal files that were kept out.
 	libraryQueue []string
 	private      map[string]bool
-	// needed holds the names of the personal scripts that may be shown, and unneeded the paths of the others.
-	needed, unneeded map[string]bool
-	// managers says of each folder that was asked about whether it is a manager's.
-	managers map[string]bool
+	scripts      *personalScripts
 }
 
 func newFinder(u ecosystem.Caller, o Options) *finder {
+	v := newView(u, o.Repo, o.Forbidden)
 	return &finder{
-		view: newView(u, o.Repo, o.Forbidden), ecosystems: o.Ecosystems, done: map[[2]string]bool{}, added: map[string]string{},
-		private: map[string]bool{}, needed: map[string]bool{}, unneeded: map[string]bool{}, managers: map[string]bool{},
+		view: v, ecosystems: o.Ecosystems, done: map[[2]string]bool{}, added: map[string]string{},
+		private: map[string]bool{}, scripts: newPersonalScripts(v, o.Ecosystems),
 	}
 }
 
@@ -52,11 +50,11 @@ func (f *finder) run(programs []string) {
 			e.Tools.Prepare(f.forEcosystems())
 		}
 		for _, m := range e.Tools.Managers {
-			f.need(m.Command) // Its shims start it.
+			f.scripts.need(m.Command) // Its shims start it.
 		}
 	}
 	for _, program := range programs {
-		f.need(filepath.Base(program))
+		f.scripts.need(filepath.Base(program))
 	}
 	for _, dir := range filepath.SplitList(f.Env["PATH"]) {
 		if real, ok := f.reach(dir); ok && hostpath.IsDir(real) {
@@ -117,7 +115,7 @@ func (f *finder) showCommands(dir string) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		switch {
-		case f.leavesOut(path):
+		case f.scripts.leavesOut(path):
 		case entry.Type()&fs.ModeSymlink != 0:
 			f.showProgram(path)
 		// The distribution's own programs need only the system folders.
@@ -142,12 +140,12 @@ func (f *finder) showCommands(dir string) {
 	f.pick(dir, func(path string, info fs.FileInfo) bool {
 		name := info.Name()
 		switch {
-		case isUnused || f.unneeded[path]:
+		case isUnused || f.scripts.unneeded[path]:
 			return false
 		case f.isCrowded(dir):
 			return hostpath.IsExecutable(path)
 		case mentioned.has(name):
-			f.needWhatItNames(path)
+			f.scripts.needWhatItNames(path)
 			return true
 		}
 		isPartOfTool := info.IsDir() && f.isToolFolder(name) && (!isOwnBin || mentioned.names(name))
@@ -179,8 +177,8 @@ func (f *finder) showRunnable(real string) {
 		f.withhold(real)
 		return
 	}
-	if f.isPersonalScript(real) {
-		f.need(filepath.Base(real)) // Something that is shown leads to it.
+	if f.scripts.isPersonalScript(real) {
+		f.scripts.need(filepath.Base(real)) // Something that is shown leads to it.
 	}
 	mentioned := f.newMentions()
 	f.inspect(real, mentioned, true)

@@ -90,7 +90,7 @@ func (f *finder) inspect(path string, mentioned mentions, watch bool) {
 	if watch {
 		f.watch(path)
 	}
-	f.needWhatItNames(path)
+	f.scripts.needWhatItNames(path)
 	switch start := hostpath.Head(path, 4); {
 	case bytes.HasPrefix(start, []byte(elfMagic)):
 		f.showLibraries(path)
@@ -98,7 +98,7 @@ func (f *finder) inspect(path string, mentioned mentions, watch bool) {
 		text := string(hostpath.Head(path, maxScript+1))
 		first, body, _ := strings.Cut(text[2:], "\n")
 		for _, word := range strings.Fields(first) {
-			f.need(word) // It may be for env to find.
+			f.scripts.need(word) // It may be for env to find.
 			f.showProgram(word)
 		}
 		if len(text) > maxScript {

@@ -25,7 +25,7 @@ func (f *finder) search(dir string, depth int) {
 		switch {
 		case err != nil:
 		case entry.Type()&fs.ModeSymlink != 0 && isBin:
-			if f.isInstalled(path) || !f.leavesOut(path) {
+			if f.isInstalled(path) || !f.scripts.leavesOut(path) {
 				f.showProgram(path)
 			}
 		case entry.Type()&fs.ModeSymlink != 0 && holdsReleases:

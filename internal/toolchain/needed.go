@@ -19,27 +19,41 @@ import (
 
 var programName = textmatch.Pattern(`[\pL\pN_][\pL\pN_.+-]*`)
 
+// personalScripts decides which of them are shown.
+type personalScripts struct {
+	*view
+	ecosystems ecosystem.Set
+	// needed holds the names of those that may be shown, and unneeded the paths of the others.
+	needed, unneeded map[string]bool
+	// managers says of each folder that was asked about whether it is a manager's.
+	managers map[string]bool
+}
+
+func newPersonalScripts(v *view, ecosystems ecosystem.Set) *personalScripts {
+	return &personalScripts{view: v, ecosystems: ecosystems, needed: map[string]bool{}, unneeded: map[string]bool{}, managers: map[string]bool{}}
+}
+
 // search runs the finder until all that the shown scripts need is shown too.
 func search(u ecosystem.Caller, o Options, needed []string) *finder {
 	for {
 		f := newFinder(u, o)
-		f.need(needed...)
+		f.scripts.need(needed...)
 		f.run(o.Programs)
-		if !slices.ContainsFunc(f.unneededNames(), func(name string) bool { return f.needed[name] }) {
+		if !slices.ContainsFunc(f.scripts.unneededNames(), func(name string) bool { return f.scripts.needed[name] }) {
 			return f
 		}
-		needed = slices.Collect(maps.Keys(f.needed))
+		needed = slices.Collect(maps.Keys(f.scripts.needed))
 	}
 }
 
-func (f *finder) need(names ...string) {
+func (s *personalScripts) need(names ...string) {
 	for _, name := range names {
-		f.needed[name] = true
+		s.needed[name] = true
 	}
 }
 
-func (f *finder) unneededNames() (names []string) {
-	for path := range f.unneeded {
+func (s *personalScripts) unneededNames() (names []string) {
+	for path := range s.unneeded {
 		names = append(names, filepath.Base(path))
 	}
 	slices.Sort(names)
@@ -47,34 +61,34 @@ func (f *finder) unneededNames() (names []string) {
 }
 
 // needWhatItNames has a personal script that is shown bring the ones that it may start.
-func (f *finder) needWhatItNames(script string) {
-	if !f.isPersonalScript(script) {
+func (s *personalScripts) needWhatItNames(script string) {
+	if !s.isPersonalScript(script) {
 		return
 	}
 	text, _ := secretfile.SmallText(script)
 	for line := range strings.Lines(string(text)) {
 		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
-			f.need(programName().FindAllString(line, -1)...)
+			s.need(programName().FindAllString(line, -1)...)
 		}
 	}
 }
 
 // leavesOut reports whether a folder's entry is, or leads to, a personal script that nothing needs so far.
-func (f *finder) leavesOut(path string) bool {
+func (s *personalScripts) leavesOut(path string) bool {
 	isDistributions := sandbox.IsSystem(path) && !hostpath.Under(path, "/usr/local")
-	if isDistributions || f.needed[filepath.Base(path)] {
+	if isDistributions || s.needed[filepath.Base(path)] {
 		return false
 	}
-	if !hostpath.IsExecutable(path) || !f.isPersonalScript(hostpath.Resolved(path)) {
+	if !hostpath.IsExecutable(path) || !s.isPersonalScript(hostpath.Resolved(path)) {
 		return false
 	}
-	f.watch(path)
-	f.unneeded[path] = true
+	s.watch(path)
+	s.unneeded[path] = true
 	return true
 }
 
-func (f *finder) isPersonalScript(real string) bool {
-	if !hostpath.Under(real, f.realHome) || f.isInstalled(real) || f.isManaged(real) {
+func (s *personalScripts) isPersonalScript(real string) bool {
+	if !hostpath.Under(real, s.realHome) || s.isInstalled(real) || s.isManaged(real) {
 		return false
 	}
 	_, isTyped := secretfile.SmallText(real)
@@ -82,25 +96,25 @@ func (f *finder) isPersonalScript(real string) bool {
 }
 
 // isManaged reports whether a program lies in the folder of a manager of tools, or a package manager says that it wrote it.
-func (f *finder) isManaged(program string) bool {
-	for dir := filepath.Dir(program); !f.isCrowded(dir) && dir != "/"; dir = filepath.Dir(dir) {
-		if f.isManagersFolder(dir) {
+func (s *personalScripts) isManaged(program string) bool {
+	for dir := filepath.Dir(program); !s.isCrowded(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if s.isManagersFolder(dir) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(f.ecosystems, func(e *ecosystem.Ecosystem) bool {
+	return slices.ContainsFunc(s.ecosystems, func(e *ecosystem.Ecosystem) bool {
 		return e.Tools.Installed != nil && e.Tools.Installed(program)
 	})
 }
 
-func (f *finder) isManagersFolder(dir string) bool {
-	is, isKnown := f.managers[dir]
+func (s *personalScripts) isManagersFolder(dir string) bool {
+	is, isKnown := s.managers[dir]
 	if !isKnown {
 		// Those that no ecosystem describes are known by their shims.
-		is = hostpath.IsDir(filepath.Join(dir, "shims")) || slices.ContainsFunc(f.ecosystems, func(e *ecosystem.Ecosystem) bool {
-			return slices.ContainsFunc(e.Tools.Folders(f.Caller), func(own string) bool { return hostpath.Resolved(own) == dir })
+		is = hostpath.IsDir(filepath.Join(dir, "shims")) || slices.ContainsFunc(s.ecosystems, func(e *ecosystem.Ecosystem) bool {
+			return slices.ContainsFunc(e.Tools.Folders(s.Caller), func(own string) bool { return hostpath.Resolved(own) == dir })
 		})
-		f.managers[dir] = is
+		s.managers[dir] = is
 	}
 	return is
 }
@@ -108,7 +122,7 @@ func (f *finder) isManagersFolder(dir string) bool {
 // hasOnlyUnneeded reports whether a folder has programs, and all of them are left out.
 func (f *finder) hasOnlyUnneeded(dir string, entries []os.DirEntry) (has bool) {
 	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); f.unneeded[path] {
+		if path := filepath.Join(dir, entry.Name()); f.scripts.unneeded[path] {
 			has = true
 		} else if hostpath.IsExecutable(path) && !f.private[path] {
 			return false

@@ -36,7 +36,7 @@ func (f *finder) showPersonalLibraries() {
 		f.pick(dir, func(path string, info fs.FileInfo) bool {
 			if !hostpath.IsDir(path) {
 				isBuilt := f.layout.IsCode(path) && !f.layout.IsScript(path)
-				return isBuilt || f.belongsToTool(path) || hostpath.IsExecutable(path) && !f.leavesOut(path)
+				return isBuilt || f.belongsToTool(path) || hostpath.IsExecutable(path) && !f.scripts.leavesOut(path)
 			}
 			return filepath.Base(dir) == "include" || runtimeFolder.MatchString(info.Name()) || f.belongsToTool(path)
 		})
@@ -57,7 +57,7 @@ func (f *finder) belongsToTool(path string) bool {
 	bin := filepath.Join(path, "../../bin")
 	programs, _ := os.ReadDir(bin)
 	return hostpath.IsDir(path) && slices.ContainsFunc(programs, func(program os.DirEntry) bool {
-		return !f.unneeded[filepath.Join(bin, program.Name())] && areNamedAlike(strings.TrimPrefix(name, "lib"), program.Name())
+		return !f.scripts.unneeded[filepath.Join(bin, program.Name())] && areNamedAlike(strings.TrimPrefix(name, "lib"), program.Name())
 	})
 }
 
@@ -121,8 +121,8 @@ func (f *finder) isPrivate(path string, entry fs.DirEntry, closely bool) bool {
 	return f.layout.IsCredential(path, info) || f.holdsPersonalSecret(path)
 }
 
-func (f *finder) holdsPackages(dir string) bool {
-	return slices.Contains(f.layout.PackageFolders, filepath.Base(dir))
+func (v *view) holdsPackages(dir string) bool {
+	return slices.Contains(v.layout.PackageFolders, filepath.Base(dir))
 }
 
 // isInPackages reports whether a folder was downloaded, and not written by its owner.
@@ -131,9 +131,9 @@ func (f *finder) isInPackages(dir string) bool {
 }
 
 // isInstalled reports whether a program came with a release or a package, whose scripts hold nothing of their user's.
-func (f *finder) isInstalled(program string) bool {
-	for dir := filepath.Dir(program); !f.isCrowded(dir) && dir != "/"; dir = filepath.Dir(dir) {
-		if f.holdsPackages(dir) || f.isInstallation(dir) {
+func (v *view) isInstalled(program string) bool {
+	for dir := filepath.Dir(program); !v.isCrowded(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if v.holdsPackages(dir) || v.isInstallation(dir) {
 			return true
 		}
 	}

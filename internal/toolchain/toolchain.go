@@ -94,8 +94,8 @@ func findFor(u ecosystem.Caller, o Options, needed []string) *Set {
 			return &Set{f}, nil
 		}
 		s := search(u, o, needed)
-		maps.Copy(s.private, s.unneeded)
-		f = found{Mounts: s.mounts(), Env: s.variables(), Private: slices.Sorted(maps.Keys(s.private)), Unneeded: s.unneededNames(), Stamps: s.stamps()}
+		maps.Copy(s.private, s.scripts.unneeded)
+		f = found{Mounts: s.mounts(), Env: s.variables(), Private: slices.Sorted(maps.Keys(s.private)), Unneeded: s.scripts.unneededNames(), Stamps: s.stamps()}
 		f.Digest = digest.Key(f.Mounts, f.Env, s.shownStamps())
 		if o.Cache != "" && settled(f.Stamps) {
 			cache.Save(entry, f)

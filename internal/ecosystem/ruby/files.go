@@ -24,4 +24,4 @@ func files() ecosystem.Files {
 const entersRunner ecosystem.Pattern = `(^|/)(minitest/(\w+_plugin|autorun)|minitest|rspec/core)\.rb$`
 
 // swapsRunner matches a line that takes a runner or a common test library from a path or a repository.
-const swapsRunner ecosystem.Pattern = `^gem[ (]+["'](rspec|minitest|mocha|test-unit|shoulda|capybara)[\w-]*["'].*\b(path|git|github)\b`
+const swapsRunner ecosystem.Pattern = `^gem[ (]+["'](rspec|minitest|test-unit|shoulda|capybara)[\w-]*["'].*\b(path|git|github)\b`
