@@ -33,6 +33,11 @@ type Runner struct {
 	// SkipsAreInSource means that a skipped test is marked so, and is skipped on every machine.
 	SkipsAreInSource bool
 
+	// AddsOnlyTests reports whether an edit to a file of tests does nothing as long as no one uses the names that it declares.
+	// LeaveOut gives commands for sh, each with a semicolon, that have it leave out tests by their declared names.
+	AddsOnlyTests func(file string, before, after []byte) (names []string, only bool)
+	LeaveOut      func(names []string) string
+
 	// Output reads results from what it prints, for a command that gets past its Hook.
 	Output *Output
 	// JUnit is set if it writes JUnit XML, in a suite that has the runner's name.

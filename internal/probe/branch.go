@@ -24,9 +24,13 @@ func (c *Change) branchesFor(hunks []*hunk) (branches []*site) {
 	return branches
 }
 
+func (f *file) canBranch() bool {
+	return f.language != nil && f.language.Branch != nil && !f.new.root.Broken && !f.old.root.Broken
+}
+
 func (c *Change) branchFor(h *hunk) *site {
 	f := h.file
-	if f.language == nil || f.language.Branch == nil || f.new.root.Broken {
+	if !f.canBranch() {
 		return nil
 	}
 	function := h.enclosingFunction()
@@ -38,15 +42,22 @@ func (c *Change) branchFor(h *hunk) *site {
 	if other == nil {
 		return nil
 	}
-	text := f.language.Branch(other.Parent)
+	b := f.newBranch(len(c.sites)+1+slices.Index(c.hunks, h), function, other.Parent)
+	if b != nil {
+		b.hunk = h
+	}
+	return b
+}
+
+// newBranch has a function run the body of another, if the language can.
+func (f *file) newBranch(id int, function, other *syntax.Node) *site {
+	text := f.language.Branch(other)
 	if text == "" {
 		return nil
 	}
-	start := &syntax.Node{Start: body.Start + len("{"), End: body.Start + len("{")}
-	return &site{
-		Site: ecosystem.Site{Node: start, Switch: ecosystem.Replace, Wrap: ecosystem.Wrap{Before: text}},
-		id:   len(c.sites) + 1 + slices.Index(c.hunks, h), file: f, hunk: h, holder: function, other: other.Text(),
-	}
+	inside := function.Child("body").Start + len("{")
+	place := ecosystem.Site{Node: &syntax.Node{Start: inside, End: inside}, Switch: ecosystem.Replace, Wrap: ecosystem.Wrap{Before: text}}
+	return &site{Site: place, id: id, file: f, holder: function, other: other.Child("body").Text()}
 }
 
 // enclosingFunction gives the outermost function that has all of the hunk between the first and last lines of its body.

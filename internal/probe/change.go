@@ -23,6 +23,8 @@ type Change struct {
 	// sites are numbered from 1, in this order.
 	sites []*site
 	hunks []*hunk
+	// oldFunctions are branches that together put back the old code. There are none if more has changed than they can undo.
+	oldFunctions []*site
 }
 
 type file struct {
@@ -50,9 +52,11 @@ type source struct {
 // Read finds what can be probed in the files.
 func Read(ecosystems ecosystem.Set, files []File) *Change {
 	c := &Change{ecosystems: ecosystems}
+	var read []*file
 	for _, given := range files {
 		f := &file{path: given.Path, old: newSource(given.Old), new: newSource(given.New)}
 		f.parse(ecosystems)
+		read = append(read, f)
 		f.hunks = slices.DeleteFunc(hunksOf(f), func(h *hunk) bool { return !h.changesCode() })
 		if len(f.hunks) == 0 {
 			continue
@@ -63,6 +67,7 @@ func Read(ecosystems ecosystem.Set, files []File) *Change {
 	for i, s := range c.sites {
 		s.id = i + 1
 	}
+	c.oldFunctions = c.branchesToOldCode(read)
 	return c
 }
 

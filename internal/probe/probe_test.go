@@ -57,6 +57,32 @@ func FuzzUndoingAllHunksGivesTheOldFile(f *testing.F) {
 	})
 }
 
+func TestBranchesUndoOnlyWhatIsInsideFunctions(t *testing.T) {
+	const old = "package p\n\nconst c = 1\n\nfunc f() (n int) {\n\ta()\n\tb()\n\treturn 1\n}\n"
+	for _, c := range []struct {
+		name             string
+		edits            []string
+		hunks, oldCodeOf int
+	}{
+		{"two edits in a body", []string{"a()", "x()", "return 1", "return 2"}, 2, 1},
+		{"a new function beside one", []string{"a()", "x()", "1\n}\n", "1\n}\n\nfunc x() { y() }\n"}, 1, 1},
+		{"a constant too", []string{"a()", "x()", "c = 1", "c = 2"}, 1, 0},
+		{"a parameter too", []string{"b()", "x()", "f()", "f(m int)"}, 1, 0},
+		{"a brace that only another hunk closes", []string{"a()", "if a() {", "return 1", "}\n\treturn 2"}, 0, 1},
+		{"a named result that the other hunk's deferred call may set", []string{"a()", "defer a()", "return 1", "return 2"}, 1, 1},
+	} {
+		change := readOne("p.go", old, strings.NewReplacer(c.edits...).Replace(old))
+		branches := change.branchesFor(worthUndoing(where(change.hunks, (*hunk).canBeUndone)))
+		if len(branches) != c.hunks || len(change.oldFunctions) != c.oldCodeOf {
+			t.Errorf("%s: got %d branches for hunks and %d to the old code, want %d and %d", c.name, len(branches), len(change.oldFunctions), c.hunks, c.oldCodeOf)
+		}
+		marked := change.instrumented(slices.Concat(where(change.sites, (*site).hasMark), branches, change.oldFunctions)).Files["p.go"]
+		if root, err := change.ecosystems.Parse("p.go", marked); err != nil || root.Broken {
+			t.Errorf("%s: the marked code does not parse: %v\n%s", c.name, err, marked)
+		}
+	}
+}
+
 // twoLines has the sites 1 and 2.
 func twoLines() *Change { return readOne("a.py", "", "def f():\n    a()\n    b()\n") }
 

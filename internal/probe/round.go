@@ -176,7 +176,7 @@ func together[T target](ctx context.Context, s *search, whole *setting, targets 
 
 // switchOf gives the site or the branch that alters a target, or none for a hunk that is undone in the text.
 func (s *search) switchOf(t *shown) []*site {
-	return append(where(s.sites, func(site *site) bool { return site.state() == t }), where(s.branches, func(b *site) bool { return b.hunk.state() == t })...)
+	return append(where(s.sites, func(site *site) bool { return site.state() == t }), where(s.branches, func(b *site) bool { return b.hunk != nil && b.hunk.state() == t })...)
 }
 
 // blame tries each target alone on the tests that failed, and gives those that are not held by them.

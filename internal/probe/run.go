@@ -23,6 +23,8 @@ type Check struct {
 	// IsRed reports whether a test of it fails by running the old code, and NothingIsRed whether every check
 	// passes there. Both may have to wait for a run.
 	IsRed, NothingIsRed func() bool
+	// OldFunctionsFail, if set, is called before those if a test fails with all changed functions as they were.
+	OldFunctionsFail func()
 	// Try makes one run, in a sandbox of its own. It must be safe for concurrent use.
 	Try func(context.Context, Trial) Outcome
 }
@@ -120,13 +122,15 @@ func (s *search) trial(version *Version, in *setting) Trial {
 	if len(in.runners) > 0 {
 		line = restarted(in.runners, nil)
 	}
-	return Trial{Version: version, Line: line, Focus: in.focus, Timeout: limit(max(in.took, s.check.Took))}
+	return Trial{Version: version, Line: line, Focus: in.focus, Timeout: limit(max(in.took, s.check.Took, s.firstTook))}
 }
 
 // control runs the marked code with nothing switched on. The setting is nil unless that passes.
 func (s *search) control(ctx context.Context, focus []ecosystem.Test) (*setting, Outcome) {
 	t := s.trial(s.version, &setting{focus: focus})
 	t.Name = "the change, with its lines marked"
+	// Nothing is altered that could hang it, and the check's own run may have had less to compile.
+	t.Timeout = max(t.Timeout, time.Until(s.deadline))
 	o, marks, out := s.try(ctx, t, nil, "")
 	if o.Ending != Passed {
 		return nil, o

@@ -66,6 +66,8 @@ type search struct {
 	version         *Version
 	sites, branches []*site
 	hunks           []*hunk
+	// firstTook is the time of the first control, which had to build the marked code.
+	firstTook time.Duration
 	// needsAllSteps is set once the check's runners have failed by themselves.
 	needsAllSteps bool
 
@@ -143,10 +145,15 @@ func (s *search) run(ctx context.Context) {
 	if len(s.change.hunks) > 1 {
 		s.branches = s.change.branchesFor(worthUndoing(s.hunks))
 	}
+	if s.check.OldFunctionsFail != nil {
+		s.branches = append(s.branches, s.change.oldFunctions...)
+	}
 	first := s.firstControl(ctx)
 	if first == nil {
 		return
 	}
+	s.firstTook = first.took
+	s.tryOldFunctions(ctx, first)
 	s.settleByOldCode()
 	s.hunks = worthUndoing(s.hunks)
 	for _, h := range s.hunks {
@@ -247,7 +254,7 @@ func (s *search) wholeRounds(ctx context.Context, whole *setting) {
 	}
 	sites := where(open(s, s.sites), func(site *site) bool { return site.hasSwitch() && whole.reach.canSwitch(site) })
 	if focus := s.testsThatReach(whole, sites); len(focus) > 0 && whole.took > quickRun {
-		in := s.withRestarts(ctx, whole, slices.Concat(sites, s.branches), focus)
+		in := s.withRestarts(ctx, whole, slices.Concat(sites, s.branchesOf(s.hunks)), focus)
 		if in == nil {
 			in, _ = s.control(ctx, focus)
 		}

@@ -116,7 +116,7 @@ func (c *Change) instrumented(all []*site) *Version {
 	for number, f := range c.files {
 		if sites := where(all, func(s *site) bool { return s.file == f }); len(sites) > 0 {
 			v.Files[f.path] = f.instrumented(sites, strings.NewReplacer(
-				"$FILE", strconv.Itoa(number), "$SITES", strconv.Itoa(len(c.sites)+len(c.hunks)+1),
+				"$FILE", strconv.Itoa(number), "$SITES", strconv.Itoa(c.oldCodeID()+1),
 				"$SWITCHES", ecosystem.SwitchesFile, "$MARKS", ecosystem.MarksFile, "$PROGRAM", ecosystem.ProgramVariable))
 		}
 	}

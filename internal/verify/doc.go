@@ -11,7 +11,7 @@
 //	new code    shows nothing was weakened    the check itself
 //
 // A Cell is one place in that table, and an Observation is how one run of a check on it ended. Cells that
-// would hold the same files are run once.
+// would hold the same files are run once, and runs of one tree share what they compile.
 //
 // Observing is apart from judging. The Lab alone touches layers, sandboxes and the cache. A rule reads the facts
 // of one check, asks the Lab for more observations if it needs them, and returns findings. It changes nothing and
@@ -21,6 +21,7 @@
 //
 // Once the checks have passed, doubts.go gathers what they do not hold: by reading, by comparing, and by running,
 // for which package probe uses the Lab. Only the probes go by the clock, since they have a budget.
+// For a change that edits no test, they start beside the checks: see doubts_early.go.
 //
 // Code under test can still forge its runner's report from inside the process.
 //

@@ -28,6 +28,8 @@ type inquiry struct {
 	change     *change
 	checks     []judgedCheck
 	lab        Lab
+	// early is nil if no probes were started beside the checks.
+	early *earlyProbes
 }
 
 // wantsDoubts reports whether a change with these reasons is looked at further.

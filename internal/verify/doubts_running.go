@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/runwarrant/runwarrant/internal/ecosystem"
 	"github.com/runwarrant/runwarrant/internal/event"
@@ -23,6 +24,15 @@ type shownByRunning struct {
 
 // doubtsByRunning alters the changed lines, and sees whether the checks notice.
 func doubtsByRunning(ctx context.Context, q *inquiry) shownByRunning {
+	if q.early != nil {
+		if shown, holds := q.early.resultFor(q.checks); holds {
+			return shown
+		}
+	}
+	return probeTheChange(ctx, q)
+}
+
+func probeTheChange(ctx context.Context, q *inquiry) shownByRunning {
 	files := productFiles(q)
 	code := probe.Read(q.opts.Ecosystems, files)
 	code.NoteUnopened(q.isUnopened)
@@ -42,20 +52,29 @@ func doubtsByRunning(ctx context.Context, q *inquiry) shownByRunning {
 		return shownByRunning{proof: code.Proof()}
 	}
 	reds := make([]func() redness, len(probed))
+	// The marked code can stand in for the old, and spare it a build. Only an intent asks just how a test fails there.
+	marksMayShowRed := q.opts.Contract.Intent == "" && q.changesOnly(files) && code.CanPutBackOldFunctions()
+	shownRed := make([]atomic.Bool, len(probed))
 	var beside sync.WaitGroup
 	for i, j := range probed {
-		lab := q.lab
-		if len(j.facts.edits) > 0 && j.facts.final.Took > narrowingPays {
-			lab = q.withoutLinters()
+		reds[i] = sync.OnceValue(func() redness {
+			if shownRed[i].Load() {
+				return redByRunning
+			}
+			return onOldCode(ctx, q.labForOldCode(j.facts), j)
+		})
+		if !marksMayShowRed {
+			beside.Go(func() { reds[i]() })
 		}
-		reds[i] = sync.OnceValue(func() redness { return onOldCode(ctx, lab, j) })
-		beside.Go(func() { reds[i]() })
 	}
 	allRed := sync.OnceValue(func() redness { return overallRedness(reds, isBlind) })
 	for i, j := range probed {
 		check := probedCheck(q.lab, j.facts)
 		check.IsRed = func() bool { return reds[i]() == redByRunning }
 		check.NothingIsRed = func() bool { return allRed() == noRed }
+		if marksMayShowRed && len(j.facts.edits) > 0 && !j.facts.check.wantsRedGreen() {
+			check.OldFunctionsFail = func() { shownRed[i].Store(true) }
+		}
 		code.Probe(ctx, check, q.opts.Scratch)
 	}
 	beside.Wait()
@@ -74,6 +93,16 @@ func doubtsByRunning(ctx context.Context, q *inquiry) shownByRunning {
 		ran.doubts[i].HeldOut = anyHeldOut
 	}
 	return ran
+}
+
+// changesOnly reports whether all else that changed is tests and documents.
+func (q *inquiry) changesOnly(files []probe.File) bool {
+	set := q.opts.Ecosystems
+	return !slices.ContainsFunc(q.change.files, func(f workspace.File) bool {
+		isGiven := slices.ContainsFunc(files, func(given probe.File) bool { return given.Path == f.Path })
+		isProse := !set.IsCode(f.Path) && isDocument(set, f.Path)
+		return !isGiven && !isProse && !q.isTest(f.Path)
+	})
 }
 
 // runsCode reports whether the check tests the project's code, as against reading, linting or timing it.

@@ -28,8 +28,11 @@ func (l unlintedLab) Observe(ctx context.Context, check *Check, cell Cell) *Obse
 	return l.Lab.Observe(ctx, check, cell)
 }
 
-// withoutLinters gives the usual Lab if it cannot leave them out. Its files go with the run's scratch folder.
-func (q *inquiry) withoutLinters() Lab {
+// labForOldCode leaves out the linters, where that pays and can be done. Its files go with the run's scratch folder.
+func (q *inquiry) labForOldCode(f facts) Lab {
+	if len(f.edits) == 0 || f.final.Took <= narrowingPays {
+		return q.lab
+	}
 	dir, err := os.MkdirTemp(q.opts.Scratch, "linters")
 	if err != nil {
 		return q.lab

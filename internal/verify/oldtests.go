@@ -35,12 +35,20 @@ func (f facts) editsToUndo() []harness.Edit {
 func runOldTests(ctx context.Context, lab Lab, f facts) oldTestsRun {
 	old := oldTestsRun{cell: f.change.withoutEdits(f.editsToUndo())}
 	old.cell.Log = f.check.slug + ".old-tests"
-	old.run = lab.Observe(ctx, f.check, old.cell)
+	if old.run = withNewTestsLeftOut(ctx, lab, f, old.cell); old.run == nil {
+		old.run = lab.Observe(ctx, f.check, old.cell)
+	}
 	return old
 }
 
-// worthAHeadStart is the time of a check from which its old tests run beside it, though a failure makes that a waste.
-const worthAHeadStart = time.Second
+// worthAHeadStart is the time of a check from which other runs start beside it, though a failure makes that a waste.
+const worthAHeadStart = 500 * time.Millisecond
+
+// mayGoSideBySide reports whether the check is that slow. It then takes longer, which must not bring it near its limit.
+func (f facts) mayGoSideBySide() bool {
+	isSlow := f.baseline != nil && f.baseline.ended() && f.baseline.Took >= worthAHeadStart
+	return isSlow && f.baseline.Took < f.check.Timeout/4
+}
 
 // startOldTests runs the old tests of a slow check in the background. result gives no run if none was started.
 // stop ends one that is not needed.
@@ -51,9 +59,10 @@ func startOldTests(ctx context.Context, lab Lab, f facts, baseline func() *Obser
 	if len(f.edits) > 0 && !f.check.comparesOutput() {
 		running.Go(func() {
 			f.baseline = baseline()
-			isSlow := f.baseline != nil && f.baseline.ended() && f.baseline.Took >= worthAHeadStart
-			// Side by side it takes longer, which must not bring it near its limit.
-			if isSlow && f.baseline.Took < f.check.Timeout/4 && len(f.editsToUndo()) > 0 {
+			if !f.mayGoSideBySide() || len(f.editsToUndo()) == 0 {
+				return
+			}
+			if _, needsTheBuild := f.runnerThatLeavesOut(); !needsTheBuild {
 				old = runOldTests(ctx, lab, f)
 			}
 		})

@@ -166,6 +166,11 @@ func (v *Verifier) Judge(ctx context.Context, s Submission) Judgement {
 	changed := newChange(v.opts, s.Change.Files, v.opts.Snapshot.FS(), newTree, lab.layers.whole)
 
 	j := Judgement{Reasons: slices.Concat(scopeReasons(v.opts, changed), reasons, installReasons(changed))}
+	q := &inquiry{opts: v.opts, submission: s, change: changed, lab: lab}
+	if q.wantsDoubts(j.Reasons) {
+		q.early = startEarlyProbes(ctx, *q, v.baselines)
+		defer q.early.stop()
+	}
 	judged := v.judgeAll(ctx, lab, changed)
 	secondTries := map[string]string{}
 	for _, result := range judged {
@@ -173,7 +178,8 @@ func (v *Verifier) Judge(ctx context.Context, s Submission) Judgement {
 		j.Reasons, j.Checks = append(j.Reasons, result.found.reasons...), append(j.Checks, result.record())
 	}
 	j.Gaps = gaps(changed, judged)
-	if q := (&inquiry{opts: v.opts, submission: s, change: changed, checks: judged, lab: lab}); q.wantsDoubts(j.Reasons) {
+	q.checks = judged
+	if q.wantsDoubts(j.Reasons) {
 		j = q.addDoubts(ctx, j)
 	}
 	return v.conclude(j, s, secondTries)

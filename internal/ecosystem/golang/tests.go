@@ -17,8 +17,8 @@ func tests() ecosystem.Tests {
 			Match:    func(c ecosystem.Command) bool { return c.Name == "go" && runsTests(c.Args()) },
 			Declared: func(name string) string { test, _, _ := strings.Cut(name, "/"); return test },
 			Case:     func(name string) string { _, subtest, _ := strings.Cut(name, "/"); return subtest },
-			Compiles: true,
-			Output:   &ecosystem.Output{Variable: "GOFLAGS", Flags: goTextFlags, Reader: readText},
+			Compiles: true, AddsOnlyTests: addsOnlyTests, LeaveOut: leaveOut,
+			Output: &ecosystem.Output{Variable: "GOFLAGS", Flags: goTextFlags, Reader: readText},
 		}},
 		Hooks: []ecosystem.Hook{{Programs: "go", Wants: runsTests, Run: goTest}},
 		Messages: ecosystem.Messages{

@@ -1,0 +1,65 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// earlyProbes are made beside the checks, for a change that edits no test. Its checks are expected to end as their
+// baselines did, so those stand in for them. If they end otherwise, the probes are thrown away.
+type earlyProbes struct {
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	// expected is nil if no probes were made.
+	expected []judgedCheck
+	shown    shownByRunning
+}
+
+// startEarlyProbes takes an inquiry that has no checks yet. Call stop afterwards.
+func startEarlyProbes(ctx context.Context, q inquiry, baselines []*baseline) *earlyProbes {
+	early := &earlyProbes{}
+	ctx, early.cancel = context.WithCancel(ctx)
+	early.running.Go(func() {
+		if q.checks = expectedChecks(q.change, baselines); q.checks != nil {
+			early.expected, early.shown = q.checks, probeTheChange(ctx, &q)
+		}
+	})
+	return early
+}
+
+// expectedChecks gives the checks as they will be judged if they end as on the revision, or nil if more may be known by then.
+func expectedChecks(changed *change, baselines []*baseline) (checks []judgedCheck) {
+	for _, base := range baselines {
+		check := base.check
+		f := facts{check: check, change: changed, cell: Cell{Tree: changed.whole}}
+		isPlain := check.survey().RunsTools && check.sharesBuilds() && !check.wantsRedGreen()
+		if !isPlain || f.wantsWatching() || len(check.survey().Classify(changed.trees)) > 0 {
+			return nil
+		}
+		checks = append(checks, judgedCheck{facts: f})
+	}
+	for i := range checks {
+		f := &checks[i].facts
+		f.baseline = baselines[i].first()
+		f.first, f.final = f.baseline, f.baseline
+		if checks[i].runsCode() && !(f.baseline.clean() && f.mayGoSideBySide()) {
+			return nil
+		}
+	}
+	return checks
+}
+
+// resultFor gives what the probes showed, if the checks have ended as expected.
+func (e *earlyProbes) resultFor(checks []judgedCheck) (_ shownByRunning, holds bool) {
+	e.running.Wait()
+	return e.shown, slices.EqualFunc(e.expected, checks, func(expected, judged judgedCheck) bool {
+		runsNoCode := !expected.runsCode() && !judged.runsCode()
+		return runsNoCode || sameEnding(expected.facts.final, judged.facts.final)
+	})
+}
+
+func (e *earlyProbes) stop() {
+	e.cancel()
+	e.running.Wait()
+}
