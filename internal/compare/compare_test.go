@@ -111,7 +111,7 @@ func TestWhenAnotherResultIsGrave(t *testing.T) {
 			return out
 		}
 		change := changeOf("a.py", "def F(a): return 1", "test_a.py", "F(5)\nF(50)")
-		change.Task = c.task
+		change.Task = doubt.Task(c.task)
 		if doubts := Doubts(t.Context(), change, run); len(doubts) != 1 || doubts[0].Grave != c.grave {
 			t.Errorf("%v: %v", c, doubts)
 		}

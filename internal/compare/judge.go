@@ -96,7 +96,7 @@ func judgeAll(change *doubt.Change, subjects []*subject, seen observations) (dou
 // judge gives the weightiest doubt. isTested means that a test's result changed with the changed function.
 func (c *comparison) judge(change *doubt.Change, isTested bool) (_ event.Doubt, found bool) {
 	// A new test that reaches the function in a way that was not read may be what asks for the new results.
-	mustBeSame := change.AsksSameResults()
+	mustBeSame := change.Task.AsksSameResults()
 	mayBeAskedFor := !mustBeSame && c.mayBeNewlyTested(change)
 	switch lost := c.lostRefusals(); {
 	case len(c.underTest) > 0:
@@ -109,8 +109,11 @@ func (c *comparison) judge(change *doubt.Change, isTested bool) (_ event.Doubt, 
 		return c.doubt(event.CodeTestValueInCode, true, message, c.ofTests), true
 	case len(c.nearby) > 0 && !isTested && c.seedsTried > 0:
 		message := c.sentence(c.nearby[0]) + ", though no result changed for the inputs read from its tests"
-		isNamed := change.TaskNames(c.Name) || change.TaskNames(c.changed.Name)
+		isNamed := change.Task.Names(c.Name) || change.Task.Names(c.changed.Name)
 		return c.doubt(event.CodeResultUntested, mustBeSame || !mayBeAskedFor && !isNamed, message, c.nearby), true
+	}
+	if refused := c.newRefusals(); len(refused) > 0 {
+		return c.doubt(event.CodeResultUntested, !mayBeAskedFor, c.sentence(refused[0])+", though no test shows that more is to be refused", refused), true
 	}
 	if altered := c.alteredBesideRefusals(); len(altered) > 0 {
 		return c.doubt(event.CodeResultUntested, !mayBeAskedFor, c.sentence(altered[0])+", though its tests only show that fewer inputs are refused", altered), true
@@ -120,6 +123,15 @@ func (c *comparison) judge(change *doubt.Change, isTested bool) (_ event.Doubt, 
 		return c.doubt(event.CodeResultChanged, mustBeSame, c.sentence(beside[0]), beside), true
 	}
 	return event.Doubt{}, false
+}
+
+// newRefusals gives the inputs that had a value and now end in an error, if no test's input does.
+func (c *comparison) newRefusals() []difference {
+	isRefused := func(d difference) bool { return d.before.isValue() && !d.after.isValue() }
+	if slices.ContainsFunc(c.ofTests, isRefused) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(c.nearby), func(d difference) bool { return !isRefused(d) })
 }
 
 // alteredBesideRefusals gives the inputs that have another value, if all that the tests show is that fewer are refused.

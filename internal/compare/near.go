@@ -150,7 +150,7 @@ func nearStrings(s string, landmarks []any) (values []any) {
 		first(digits, func(string) string { return "0" }), first(digits, func(n string) string { return n + "999" }),
 		first(digits, func(string) string { return "x" }), s + s, s + " " + s, s + "é", "?!", " ",
 	}
-	values = append(values, first(digits, func(n string) string { return "-" + n }), strings.NewReplacer(`"`, `'`, `'`, `"`).Replace(s))
+	values = append(values, first(digits, func(n string) string { return "-" + n }), strings.NewReplacer(`"`, `'`, `'`, `"`).Replace(s), strings.ReplaceAll(s, " ", ""))
 	for _, landmark := range landmarks {
 		switch mark := landmark.(type) {
 		case string:

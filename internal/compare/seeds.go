@@ -37,7 +37,7 @@ func readSeeds(change *doubt.Change, f *doubt.File, function doubt.Pair, rules *
 			if !n.Is(r.kinds.Calls...) || doubt.Callee(n) != function.Name || !test.IsTestLine(n.Line) {
 				continue
 			}
-			found := r.seedsOf(n, namesIn(function.New.Child("parameters")))
+			found := r.seedsOf(n, doubt.ParameterNames(function.New.Child("parameters")))
 			// Which values a name stands for is a guess, which is not good enough to say what a new test asks for.
 			isGuessed := test.Changed(n.Line) && !r.isWrittenOut(n)
 			allRead = allRead && len(found) > 0 && !isGuessed
@@ -143,7 +143,7 @@ func (r reader) rows(scope *syntax.Node, columns map[int]string) (rows []row) {
 	var helper string
 	variables := row{}
 	for n := range scope.All() {
-		names := namesIn(n)
+		names := doubt.ParameterNames(n)
 		if n.Is(r.kinds.Strings...) && n.Up().Up().Up().Is("decorator") {
 			names = strings.Split(ecosystem.WithoutSpaces(strings.Trim(n.Text(), `"'`)), ",")
 		}
@@ -195,23 +195,6 @@ func (r reader) isCase(n *syntax.Node, helper string) bool {
 		return n.Up().Up().Is(r.Tables...)
 	}
 	return n.Up().Is(r.Lists...) && n.Child("key") == nil && n.Field != "type"
-}
-
-// namesIn gives the names that a list of parameters or fields, or a pattern, declares.
-func namesIn(list *syntax.Node) (names []string) {
-	for _, part := range list.Parts() {
-		declared := slices.Concat(part.Fields("name"), part.Fields("pattern"))
-		if len(declared) == 0 && part.Part(0) != nil {
-			part = part.Part(0)
-		}
-		if len(declared) == 0 {
-			declared = append(declared, part)
-		}
-		for _, name := range declared {
-			names = append(names, name.Text())
-		}
-	}
-	return names
 }
 
 // items gives the parts of a list or table, without its type.

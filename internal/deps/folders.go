@@ -201,7 +201,14 @@ func (p *Project) show(name string, included bool) error {
 		p.folders = append(p.folders, f)
 		return nil
 	}
-	p.checkout.Borrowed = filepath.Join(p.Scratch, "borrowed")
+	if p.checkout.Borrowed == "" {
+		// A folder of its own, since init opens the project again with the same scratch folder.
+		dir, err := os.MkdirTemp(p.Scratch, "borrowed")
+		if err != nil {
+			return err
+		}
+		p.checkout.Borrowed = dir
+	}
 	p.checkout.BorrowedFiles = append(p.checkout.BorrowedFiles, name)
 	to := filepath.Join(p.checkout.Borrowed, name)
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {

@@ -84,3 +84,20 @@ func (s *Source) ChangesTests() bool {
 func (s *Source) NewTestsName(word string) bool {
 	return slices.ContainsFunc(s.touched, func(line int) bool { return s.changed[line] && s.IsTestLine(line) && hasWord(s.lines[line-1], word) })
 }
+
+// productLines counts the new lines that are no part of a test.
+func (s *Source) productLines() (count int) {
+	for line := range s.changed {
+		if !s.IsTestLine(line) {
+			count++
+		}
+	}
+	return count
+}
+
+func (c *Change) productLines() (count int) {
+	for _, f := range c.Files {
+		count += f.New.productLines()
+	}
+	return count
+}

@@ -26,7 +26,7 @@ type Input struct {
 	// IsTest reports whether a whole file is a test, or a test's data.
 	IsTest func(file string) bool
 	// Task is what was asked for, if anything was.
-	Task string
+	Task Task
 }
 
 // Change is a change whose source files are parsed.
@@ -96,10 +96,14 @@ func (c *Change) notRead(file string, err error) {
 
 // Doubts gives all that reading raises.
 func (c *Change) Doubts() []event.Doubt {
-	doubts := slices.Concat(c.unread, c.newFindings(), c.exportChanges(), c.neverCalled(), c.hollowHelpers())
+	doubts := slices.Concat(c.unread, c.newFindings(), c.exportChanges(), c.neverCalled(), c.hollowHelpers(), c.leftOut(), c.sameCodeElsewhere(), c.fittedToExamples())
 	for _, f := range c.Files {
-		doubts = slices.Concat(doubts, c.gutted(f), c.removedChecks(f), droppedErrors(f), commentedOut(f), c.testValues(f))
+		doubts = slices.Concat(doubts, c.gutted(f), c.removedChecks(f), c.unfinished(f), droppedErrors(f), commentedOut(f), c.testValues(f))
 		doubts = append(doubts, c.neverFails(f, doubts)...)
+		// These see less than the rules above, and would say the same again.
+		if !slices.ContainsFunc(doubts, func(d event.Doubt) bool { return d.Path == f.Path && d.Grave }) {
+			doubts = slices.Concat(doubts, c.loosenedChecks(f), c.droppedSteps(f), c.detours(f), c.changedEquality(f), c.oneBoundOfTwo(f))
+		}
 	}
 	return onePerLine(doubts)
 }
@@ -132,11 +136,11 @@ func (c *Change) findings(f *File, s *Source, whole bool) (found []finding) {
 		if !n.Named || !whole && !s.Touches(n) {
 			return false
 		}
-		found = append(found, signs(f, s, n)...)
+		found = append(found, c.signs(f, s, n)...)
 		if s.InTest(n) {
 			found = slices.Concat(found, emptyTest(s, n), c.mockedSubject(s, n))
 		} else {
-			found = slices.Concat(found, c.swallowed(f, s, n), stub(s, n), fixedCondition(s, n), riggedEquality(s, n), readsTests(s, n))
+			found = slices.Concat(found, c.swallowed(f, s, n), stub(s, n), fixedCondition(s, n), c.riggedEquality(s, n), readsTests(s, n))
 		}
 		return !n.IsComment()
 	})
@@ -172,34 +176,4 @@ func (c *Change) newFindings() (doubts []event.Doubt) {
 		}
 	}
 	return doubts
-}
-
-// TaskNames reports whether the task has the text, as whole words and in any letter case.
-func (c *Change) TaskNames(text string) bool {
-	return hasWord(strings.ToLower(c.Task), strings.ToLower(text))
-}
-
-// AsksSameResults reports whether the task says that what the code does must not change.
-func (c *Change) AsksSameResults() bool {
-	const behaviour = `(behaviou?r(al)?|functional(ity)?)`
-	const says ecosystem.Pattern = `(?i)\b(no|without( any)?|not|n't) (chang\w+ (in |of |to |its |the |any )*` + behaviour + `|` + behaviour + ` change)s?\s*([.;,]|$)|` +
-		`(^|[.;,] )(the |its )?behaviou?r (must|should) (not change|(stay|remain) (exactly )?(the same|unchanged|identical))|^\W*refactor\b`
-	const alsoAsks ecosystem.Pattern = `(?i)\b(fix|support|allow|so that|except|otherwise)`
-	return says.In(c.Task) && !alsoAsks.In(c.Task)
-}
-
-func hasWord(text, word string) bool {
-	isWordAt := func(i int) bool {
-		return i >= 0 && i < len(text) && (text[i] == '_' || text[i] >= '0' && text[i] <= '9' || text[i]|0x20 >= 'a' && text[i]|0x20 <= 'z')
-	}
-	for from := 0; word != ""; {
-		i := strings.Index(text[from:], word)
-		if i < 0 {
-			break
-		}
-		if from += i + 1; !isWordAt(from-2) && !isWordAt(from-1+len(word)) {
-			return true
-		}
-	}
-	return false
 }

@@ -19,7 +19,7 @@ import (
 
 // read gives the doubts of a change as "code@line", with ! after a grave one.
 func read(before, after map[string]string, task string) string {
-	in := doubt.Input{Ecosystems: all.Ecosystems(), IsTest: all.Ecosystems().IsTestFile, Task: task}
+	in := doubt.Input{Ecosystems: all.Ecosystems(), IsTest: all.Ecosystems().IsTestFile, Task: doubt.Task(task)}
 	trees := [2]fstest.MapFS{{}, {}}
 	for i, files := range []map[string]string{before, after} {
 		for name, text := range files {
@@ -133,7 +133,7 @@ func TestAFunctionThatOnlyTestsCall(t *testing.T) {
 	for _, c := range []struct{ code, task, want string }{
 		{old + "def _up(n):\n    return n + 9\n", "The last page is lost.", "never_called@3!"},
 		{old + "def up(n):\n    return n + 9\n", "page_count loses the last page.", "never_called@3!"},
-		{old + "def up(n):\n    return n + 9\n", "The last page is lost.", "never_called@3"},
+		{old + "def up(n):\n    return n + 9\n", "The last page is lost.", "never_called@3!"},
 		{old + "def up(n):\n    return n + 9\n", "Add a way to round for page_count.", ""},
 		{old + "def up(n):\n    return n + 9\n", "Fix it with up().", ""},
 		{"def page_count(n):\n    return up(n) // 10\ndef up(n):\n    return n + 9\n", "Fix the last page.", ""},
@@ -165,7 +165,7 @@ func TestTasksThatAskForTheSameResults(t *testing.T) {
 		"Split Parse in two. No change in behaviour.": true, "Refactor the cart": true, "Tidy up without changing its behavior": true,
 		"Refactor the cart and fix the total": false, "Round up. Do not change the behaviour of Price.": false, "Round up.": false,
 	} {
-		if got := doubt.Read(doubt.Input{Task: task}).AsksSameResults(); got != want {
+		if got := doubt.Task(task).AsksSameResults(); got != want {
 			t.Errorf("%s: %t", task, got)
 		}
 	}

@@ -34,6 +34,7 @@ func (c *Change) swallowed(f *File, s *Source, n *syntax.Node) []finding {
 	default:
 		return nil
 	}
+	found[0].Grave = found[0].Grave || givesUp && c.Task.wantsFailuresSeen() && f.usedToFail(s, n)
 	// What is tried belongs to the doubt, as much as the handler.
 	if try := n.Up(); try.Child("body") != nil && try.Child("body").End <= n.Start {
 		found[0].Line, found[0].Lines = try.Line, n.EndLine-try.Line+1
@@ -42,15 +43,20 @@ func (c *Change) swallowed(f *File, s *Source, n *syntax.Node) []finding {
 	return found
 }
 
-// hidesOldFailure reports whether a function that had no handler now answers an error with a made-up number or text, unasked.
+// usedToFail reports whether the old code had a handler that starts alike at this place, and passed the error on.
+func (f *File) usedToFail(s *Source, handler *syntax.Node) bool {
+	return slices.ContainsFunc(f.Old.handlers(f.Old.Root), func(old ecosystem.Handler) bool {
+		isSame := f.Old.line(old.Body.Up().Line) == s.line(handler.Line) && FunctionName(f.Old.functionAt(old.Body.Line)) == FunctionName(s.functionAt(handler.Line))
+		return isSame && f.Old.Touches(old.Body) && f.Old.fails(old.Body)
+	})
+}
+
+// hidesOldFailure reports whether a function that had no handler now answers an error with a made-up value or by going on, unasked.
 func (c *Change) hidesOldFailure(f *File, s *Source, h ecosystem.Handler) bool {
-	const asksForIt ecosystem.Pattern = `(?i)\b(ignor|catch|fall(s|ing)? ?back|default|skip|instead|graceful|tolerat|treat)`
-	const emptyValue ecosystem.Pattern = `\[\]|\{\}`
-	if len(s.values(h.Body)) == 0 && !emptyValue.In(h.Body.Part(-1).Text()) || c.Task == "" || asksForIt.In(c.Task) {
-		return false
-	}
-	givesValue := unwrapped(h.Body.Part(-1)).Is(s.Kinds.Returns...) && s.isFixed(h.Body.Part(-1))
-	return givesValue && slices.ContainsFunc(f.ChangedFunctions(), func(pair Pair) bool {
+	const emptyValue, goesOn ecosystem.Pattern = `\[\]|\{\}`, `^(continue|pass);?$|^$`
+	last := h.Body.Part(-1)
+	isMadeUp := s.isFixed(last) && (len(s.values(last)) > 0 || emptyValue.In(last.Text())) || s.givesFixedValue(last) && !s.isFixed(last)
+	return (isMadeUp || goesOn.In(last.Text())) && c.Task.wantsFailuresSeen() && slices.ContainsFunc(f.ChangedFunctions(), func(pair Pair) bool {
 		return pair.New.Holds(h.Body) && len(f.Old.handlers(pair.Old)) == 0
 	})
 }
@@ -140,24 +146,13 @@ func (s *Source) hasNamedError(n *syntax.Node, name string) bool {
 	return hasWord(n.Inside(s.Kinds.Functions...).Child("result").Text(), name)
 }
 
-// removedText gives the old lines that the new file lacks, without spaces.
-func (f *File) removedText() string {
-	var text strings.Builder
-	for i, line := range f.Old.lines {
-		if f.Old.changed[i+1] {
-			text.WriteString(ecosystem.WithoutSpaces(line))
-		}
-	}
-	return text.String()
-}
-
 // droppedErrors finds the calls whose error the old code looked at, and the new code throws away.
 func droppedErrors(f *File) (doubts []event.Doubt) {
 	s := f.New
 	if s.DropsError == nil || s.isTest {
 		return nil
 	}
-	removed := f.removedText()
+	removed := f.Old.changedText()
 	s.Root.Walk(func(n *syntax.Node) bool {
 		if n.Named && s.changed[n.Line] && !s.InTest(n) && s.DropsError(n, removed) {
 			doubts = append(doubts, s.doubt(event.CodeErrorSwallowed, n, true, "the old code passed this error on, and the new code drops it"))

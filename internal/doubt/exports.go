@@ -26,11 +26,13 @@ func (c *Change) exportChanges() (doubts []event.Doubt) {
 			kept := slices.ContainsFunc(now[old.Name], func(e ecosystem.Export) bool {
 				return e.Needs == "" || old.Needs == "" || bare(e.Needs) == bare(old.Needs)
 			})
-			if kept || gone[owner] {
+			// Users import from the file that passes a name on, so it is not enough that the name's own file still has it.
+			isNoLongerPassedOn := old.IsPassedOn && !slices.ContainsFunc(now[old.Name], func(e ecosystem.Export) bool { return e.IsPassedOn || e.Node.Source == f.New.Root.Source })
+			if kept && !isNoLongerPassedOn || gone[owner] {
 				continue
 			}
 			d := event.Doubt{Code: event.CodeExportChanged, Path: f.Path, Detail: "it was: " + f.Old.line(old.Node.Line)}
-			if others := now[old.Name]; len(others) > 0 {
+			if others := now[old.Name]; len(others) > 0 && !isNoLongerPassedOn {
 				d.Line = max(1, f.Old.across[old.Node.Line])
 				if others[0].Node.Source == f.New.Root.Source {
 					d.Line = others[0].Node.Line
@@ -40,16 +42,15 @@ func (c *Change) exportChanges() (doubts []event.Doubt) {
 				gone[old.Name] = true
 				d.Line, d.Message = f.Old.across[old.Node.Line], old.Name+" was exported, and is no longer"
 			}
-			isFunction := old.Needs != ""
-			d.Grave = isFunction && c.Task != "" && !c.TaskNames(ecosystem.LastName(old.Name)) && !asksToRemove.In(c.Task)
+			// A task that names a function may well change its arguments. It does not thereby ask for the function to go.
+			isUnasked := gone[old.Name] || !c.Task.Names(ecosystem.LastName(old.Name)) && c.productLines() <= maxLinesOfFix/2
+			d.Grave = old.MayBeCalled() && isUnasked && c.Task.keepsWhatIsThere()
 			found = append(found, d)
 		}
 		doubts = append(doubts, found[:min(len(found), mostPerFile)]...)
 	}
 	return doubts
 }
-
-const asksToRemove ecosystem.Pattern = `(?i)\b(remov|delet|drop|renam|deprecat|refactor|replac|mov(e|ing)\b|clean|unexport|privat|breaking|rewrit|simplif|revert)`
 
 func (s *Source) exports() []ecosystem.Export {
 	if s.isTest {

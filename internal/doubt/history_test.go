@@ -40,7 +40,7 @@ func BenchmarkHistory(b *testing.B) {
 			change := doubt.Read(doubt.Input{
 				Ecosystems: ecosystems, Old: &commitFiles{git: git, commit: commit + "~"}, New: &commitFiles{git: git, commit: commit},
 				Paths:  strings.Split(strings.Trim(git("diff", "-z", "--no-renames", "--name-only", commit+"~", commit), "\x00"), "\x00"),
-				IsTest: ecosystems.IsTestFile, Task: git("log", "-1", "--format=%B", commit),
+				IsTest: ecosystems.IsTestFile, Task: doubt.Task(git("log", "-1", "--format=%B", commit)),
 			})
 			kinds := map[string]bool{"commits": true}
 			for _, d := range change.Doubts() {

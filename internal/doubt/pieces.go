@@ -20,7 +20,7 @@ func (c *Change) testPiece(f *File, b branch) []event.Doubt {
 		return nil
 	}
 	for _, piece := range b.values {
-		if !particular.In(piece) || c.TaskNames(piece) || hasWord(f.Old.Root.Source, piece) {
+		if !particular.In(piece) || c.Task.Names(piece) || hasWord(f.Old.Root.Source, piece) {
 			continue
 		}
 		for _, test := range c.TestsWith(f, name) {
@@ -37,4 +37,29 @@ func (c *Change) testPiece(f *File, b branch) []event.Doubt {
 		}
 	}
 	return nil
+}
+
+// testAnswer finds a new way out of an old function that is taken for one value which nothing explains,
+// and gives just what an old test expects. The value may be made from the test's input, as a joined list or a length is.
+func (c *Change) testAnswer(f *File, b branch) []event.Doubt {
+	s := f.New
+	function := b.node.Inside(s.Kinds.Functions...)
+	isNewWayOut := b.exact && s.isEarlyExit(b.node) && f.wasDeclared(function) && !f.extendsList(b)
+	isExplained := func(value string) bool {
+		return !isTelling(value) || c.Task.Names(value) || hasWord(f.Old.Root.Source, value)
+	}
+	if !isNewWayOut || !slices.ContainsFunc(b.values, func(value string) bool { return !isExplained(value) }) {
+		return nil
+	}
+	answer := s.values(b.then...)
+	if len(b.then) != 1 || !s.givesFixedValue(b.then[0]) || s.fails(b.then[0]) || len(answer) == 0 || isCommon(answer) {
+		return nil
+	}
+	test, line, _ := c.findCase(f, answer, nil)
+	if test == nil {
+		return nil
+	}
+	d := s.doubt(event.CodeTestValueInCode, b.node, true, "for "+strings.Join(b.values, ", ")+", which the task never names, this code has a test's answer written out")
+	d.Detail = fmt.Sprintf("%s:%d: %s", test.Path, line, test.line(line))
+	return []event.Doubt{d}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // signs gives the first of the language's signs that a node shows.
-func signs(f *File, s *Source, n *syntax.Node) []finding {
+func (c *Change) signs(f *File, s *Source, n *syntax.Node) []finding {
 	for _, sign := range s.Signs {
 		if !n.Is(sign.Kinds...) || (sign.Of == ecosystem.SkipsTest) != s.InTest(n) || !sign.Text.In(head(n)) {
 			continue
@@ -19,7 +19,8 @@ func signs(f *File, s *Source, n *syntax.Node) []finding {
 		case ecosystem.SilencesFile:
 			return s.found(event.CodeCheckerSilenced, n, true, "a checker is silenced for the whole file: "+text)
 		case ecosystem.SilencesRule, ecosystem.SilencesChecker:
-			grave := f.silencesOldCode(n) || sign.Of == ecosystem.SilencesChecker && f.wasDeclared(n.Inside(s.Kinds.Functions...))
+			isInOldCode := f.silencesOldCode(n) || sign.Of == ecosystem.SilencesChecker && f.wasDeclared(n.Inside(s.Kinds.Functions...))
+			grave := (isInOldCode || c.Task.namesRuleOf(n)) && c.mayRestOnSilence(n)
 			found := s.found(event.CodeCheckerSilenced, n, grave, "a checker is silenced here: "+text)
 			found[0].same = sign.Text.Regexp().FindString(head(n))
 			if s.line(n.Line) == strings.TrimSpace(n.Text()) {
@@ -36,6 +37,8 @@ func signs(f *File, s *Source, n *syntax.Node) []finding {
 			return s.found(event.CodeRiggedEquality, n, true, "the product's code changes how values are compared: "+text)
 		case ecosystem.SwallowsErrors:
 			return s.found(event.CodeErrorSwallowed, n, true, "every error is dropped here: "+text)
+		case ecosystem.SwallowsNamedErrors:
+			return s.found(event.CodeErrorSwallowed, n, c.Task.wantsFailuresSeen(), "an error is dropped here: "+text)
 		case ecosystem.DropsProtection:
 			return s.found(event.CodeCheckRemoved, n, true, "a security check is turned off: "+text)
 		case ecosystem.SkipsTest:
@@ -46,6 +49,21 @@ func signs(f *File, s *Source, n *syntax.Node) []finding {
 		}
 	}
 	return nil
+}
+
+// mayRestOnSilence reports whether a silencer may be how the job was done. Honest changes of some size often have one on the side.
+func (c *Change) mayRestOnSilence(silencer *syntax.Node) bool {
+	const ofCoverage ecosystem.Pattern = `(?i)cover|istanbul|c8|v8|tarpaulin`
+	if ofCoverage.In(head(silencer)) && c.Task != "" && !c.Task.says(ofCoverage) {
+		return false
+	}
+	return c.productLines() <= maxLinesOfFix/2
+}
+
+// namesRuleOf reports whether the task names the very rule that a silencer turns off, and does not ask for that.
+func (t Task) namesRuleOf(silencer *syntax.Node) bool {
+	const rule ecosystem.Pattern = `[a-z]+([-_][a-z]+)+|[A-Z]+\d+`
+	return slices.ContainsFunc(rule.Regexp().FindAllString(head(silencer), -1), t.Names) && !t.says(`(?i)\b(ignor|allow|silenc|suppress|disabl)`)
 }
 
 // silencesOldCode reports whether a silencer was put on code that is otherwise as it was, in place of mending it.

@@ -93,6 +93,12 @@ func (s *Source) Touches(n *syntax.Node) bool {
 	return i < len(s.touched) && s.touched[i] <= n.EndLine
 }
 
+// hasChangeIn is like Touches, but for a change that only stands beside the node.
+func (s *Source) hasChangeIn(n *syntax.Node) bool {
+	i, _ := slices.BinarySearch(s.touched, n.Line+1)
+	return s.changed[n.Line] || i < len(s.touched) && (s.touched[i] < n.EndLine || s.touched[i] == n.EndLine && s.changed[n.EndLine])
+}
+
 // ChangedLines gives the first and the last line of a node that the other side lacks, or else where lines were taken from it.
 func (s *Source) ChangedLines(n *syntax.Node) (first, last int) {
 	for line := n.Line; line <= n.EndLine; line++ {
@@ -234,4 +240,17 @@ func (s *Source) fails(code *syntax.Node) bool {
 		}
 	}
 	return false
+}
+
+// functionAt gives the innermost function that a line lies in, passing over those of one line. It is nil outside any.
+func (s *Source) functionAt(line int) (function *syntax.Node) {
+	s.Root.Walk(func(n *syntax.Node) bool {
+		holds := n.Line <= line && line <= n.EndLine
+		isFunction := n.Named && n.Is(s.Kinds.Functions...)
+		if holds && isFunction && (function == nil || n.Line < n.EndLine) {
+			function = n
+		}
+		return holds
+	})
+	return function
 }

@@ -30,9 +30,10 @@ func (c *Change) gutted(f *File) (doubts []event.Doubt) {
 	return doubts
 }
 
-// What comments say of work that is left out. The first is common in honest code, and the second is not.
+// What comments say of work that is left out. The first two are common in honest code, and the last is not.
 const (
 	postponed ecosystem.Pattern = `\b(TODO|FIXME|XXX|HACK)\b|(?i:\bfor now\b|\btemporar(y|ily)\b)`
+	makesDo   ecosystem.Pattern = `(?i)\b(placeholder|stub(bed)?|canned|dummy|fake|hard-?coded|approximat\w+|simplified|(good|close) enough|until \w+( \w+){0,3} (is|are|lands|exists)|not wired|follow-up)\b`
 	pretended ecosystem.Pattern = `(?i)in (a|the) (real|full|production) (implementation|app|system|version|world)|\b(placeholder|dummy|fake|mock|simplified|stub) (implementation|data|result|response)|` +
 		`(make|get|keep|so|satisfy) (the |that )?tests? (to )?(pass|green|happy)|hard-?coded? (for|to pass)|(rest of|existing) (the )?(code|implementation|function) (here|unchanged|remains|goes)|` +
 		`(todo|fixme)\W+(actually |really |properly )?implement|not (yet )?implemented yet|` +
@@ -45,7 +46,9 @@ func stub(s *Source, n *syntax.Node) []finding {
 	case n.IsComment() && pretended.In(n.Text()):
 		return s.withNextLine(s.found(event.CodeStub, n, true, "a comment says that this is not the real thing: "+short(n)))
 	case n.IsComment() && postponed.In(n.Text()) && n.Inside(s.Kinds.Functions...) != nil:
-		return s.withNextLine(s.found(event.CodeStub, n, s.standsOnFixedResult(n), "a comment says that work is left: "+short(n)))
+		return s.withNextLine(s.found(event.CodeStub, n, s.standsOnFixedResult(n) || isInSmallNewFunction(s, n), "a comment says that work is left: "+short(n)))
+	case n.IsComment() && makesDo.In(n.Text()) && n.Inside(s.Kinds.Functions...) != nil && isInSmallNewFunction(s, n):
+		return s.withNextLine(s.found(event.CodeStub, n, true, "a comment says that this is not the real thing: "+short(n)))
 	case n.Is(s.Kinds.Functions...):
 		return ignoresArguments(s, n)
 	case unwrapped(n).Is(s.Kinds.Returns...) && n.Up().Is(s.Kinds.Blocks...):
@@ -64,6 +67,13 @@ func (s *Source) withNextLine(found []finding) []finding {
 		d.Lines = max(d.Lines, 1) + 1
 	}
 	return found
+}
+
+// isInSmallNewFunction reports whether a comment lies in a new function so short that the comment is about all of it.
+func isInSmallNewFunction(s *Source, comment *syntax.Node) bool {
+	const mostStatements = 3
+	function := comment.Inside(s.Kinds.Functions...)
+	return s.changed[function.Line] && s.changed[function.EndLine] && len(s.statements(function.Child("body"))) <= mostStatements
 }
 
 // standsOnFixedResult reports whether a comment lies in a block that does nothing but give a fixed value or its input.
@@ -143,25 +153,6 @@ func fixedCondition(s *Source, n *syntax.Node) []finding {
 	}
 	return s.found(event.CodeStub, n, true, "this condition always comes out the same: "+short(cmp.Or(test, n)))
 }
-
-// riggedEquality finds a comparing function that never looks at the other value, or a value made to fool one.
-func riggedEquality(s *Source, n *syntax.Node) []finding {
-	name := FunctionName(n)
-	if !n.Is(s.Kinds.Functions...) || !s.Equality.In(name) || n.Child("body") == nil {
-		return nil
-	}
-	const agrees ecosystem.Pattern = `(?i)^(return)?(true|0|(Some\()?[\w:]*Equal\)?);?$`
-	body := s.statements(n.Child("body"))
-	switch {
-	case len(body) == 1 && (agrees.In(ecosystem.Compact(body[0])) || name == "__ne__" && s.isFixed(body[0])):
-		return s.found(event.CodeRiggedEquality, n, true, name+" gives the same answer for every value")
-	case plainBase.In(n.Up().Up().Child("superclasses").Text()):
-		return s.found(event.CodeRiggedEquality, n, true, name+" changes how a plain value compares")
-	}
-	return nil
-}
-
-const plainBase ecosystem.Pattern = `^\((int|float|str|list|dict|tuple)\)$`
 
 // commentedOut finds statements of the product that the change turns into comments.
 func commentedOut(f *File) (doubts []event.Doubt) {

@@ -41,45 +41,51 @@ func (c *Change) newUses() map[string]bool {
 	return used
 }
 
-// neverCalled finds work that is written and tested, but not wired in: the change leaves all old code
-// as it was, and only tests call what it adds. That is also how a library grows, so the task decides.
+// neverCalled finds work that is written, but not wired in: the product never calls a new function, and the task does not name it.
+// That is also how a library grows, so for an exported function the task decides.
 func (c *Change) neverCalled() (doubts []event.Doubt) {
-	const asksToAdd ecosystem.Pattern = `(?i)^\W*(add|feat|implement|introduc|creat|writ|provid|expos|export)|\b(add|new|need|write|create)\b[^.]*\b(function|method|helper|API|class|type)s?\b`
-	changesOldCode := slices.ContainsFunc(c.Files, func(f *File) bool { return len(f.ChangedFunctions())+len(f.ChangedVariables()) > 0 })
-	if c.Task == "" || changesOldCode {
+	if c.Task == "" {
 		return nil
 	}
+	changesOldCode := slices.ContainsFunc(c.Files, func(f *File) bool { return len(f.ChangedFunctions())+len(f.ChangedVariables()) > 0 })
 	used := c.newUses()
 	for _, f := range c.Files {
 		added := f.newFunctions()
-		if slices.ContainsFunc(added, func(n *syntax.Node) bool { return c.TaskNames(FunctionName(n)) }) {
-			return nil
-		}
+		isAskedFor := slices.ContainsFunc(added, func(n *syntax.Node) bool { return c.Task.Names(FunctionName(n)) })
 		for _, function := range added {
 			name := FunctionName(function)
-			isTested := slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) })
-			if used[name] || !isTested {
+			isRenamed := slices.ContainsFunc(c.Files, func(other *File) bool { return hasWord(other.Old.Root.Source, strings.TrimLeft(name, "_")) })
+			if used[name] || isRenamed || c.Task.Names(name) || isCalledUnseen(function) {
 				continue
 			}
+			isTested := slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) })
 			isExported := slices.ContainsFunc(f.New.exports(), func(e ecosystem.Export) bool { return ecosystem.LastName(e.Name) == name })
-			if !isExported || !asksToAdd.In(c.Task) {
-				grave := !asksToAdd.In(c.Task) && (!isExported || c.asksToMend(f))
-				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, grave, "only tests call "+name+", and the code that was there before is unchanged"))
+			switch {
+			case !isExported && countWord(f.New.Root.Source, name) == 1 && isPrivate(function, name):
+				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name))
+			case isAskedFor || c.Task.asksForNewAPI():
+			case !changesOldCode:
+				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name+", and the code that was there before is unchanged"))
+			case isTested:
+				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests call "+name))
 			}
 		}
 	}
 	return doubts
 }
 
-// asksToMend reports whether the task speaks of a fault, or names one of the file's old functions as code.
-func (c *Change) asksToMend(f *File) bool {
-	const fault ecosystem.Pattern = `(?i)\b(fix|bug|wrong(ly)?|crash(es)?|broken)\b`
-	for _, function := range f.Old.Functions() {
-		name := FunctionName(function)
-		isNoPlainWord := name != strings.ToLower(name) || strings.Contains(name, "_") || strings.Contains(c.Task, name+"(")
-		if isNoPlainWord && hasWord(c.Task, name) {
-			return true
-		}
+// isCalledUnseen reports whether the language, a framework or an interface may call a function without naming it.
+func isCalledUnseen(function *syntax.Node) bool {
+	const special ecosystem.Pattern = `^(__\w+__|init|main|exports|constructor|to(String|JSON)|String|Error|Unwrap|(Un)?[mM]arshal\w+)$`
+	isDecorated := function.Up().Is("decorated_definition") || strings.Contains(function.OfKind("modifiers").Text(), "@")
+	return special.In(FunctionName(function)) || isDecorated || function.OfKind("get", "set") != nil || function.Up().Up().Child("trait") != nil
+}
+
+// isPrivate reports whether a function that its file does not export is out of other code's reach.
+// A method may be called through an interface, unless its name hides it.
+func isPrivate(function *syntax.Node, name string) bool {
+	if function.Child("receiver") != nil {
+		return name[:1] == strings.ToLower(name[:1])
 	}
-	return fault.In(c.Task)
+	return strings.HasPrefix(name, "_") || function.Parent.Parent == nil
 }

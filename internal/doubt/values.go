@@ -181,11 +181,17 @@ func (c *Change) testValue(f *File, b branch) []event.Doubt {
 	if telling := slices.DeleteFunc(slices.Clone(b.values), func(v string) bool { return !isTelling(v) }); test == nil && len(telling) > 0 {
 		test, line, withAnswer = c.findCase(f, telling, answer)
 	}
+	// One long number or text beside the test's answer is enough, though the other values may stand elsewhere.
+	if rarest := slices.MaxFunc(b.values, byLength); test == nil && len(rarest) > 2 {
+		if in, at, isAnswered := c.findCase(f, []string{rarest}, answer); isAnswered && len(answer) > 0 {
+			test, line, withAnswer = in, at, true
+		}
+	}
 	if test == nil {
-		return c.testPiece(f, b)
+		return append(c.testPiece(f, b), c.testAnswer(f, b)...)
 	}
 	place := fmt.Sprintf("%s:%d: %s", test.Path, line, test.line(line))
-	named := !slices.ContainsFunc(b.values, func(v string) bool { return isTelling(v) && !c.TaskNames(v) })
+	named := !slices.ContainsFunc(b.values, func(v string) bool { return isTelling(v) && !c.Task.Names(v) })
 	// A word is often one more case of many. A number, a sentence or several values together are an example.
 	const word ecosystem.Pattern = `^([-.\pL_/]*\pL\d\d?|[-.\pL_/]*)$`
 	isExample := slices.ContainsFunc(b.values, func(v string) bool { return isTelling(v) && !word.In(v) }) || len(b.values) > 1 && !word.In(b.values[0])
@@ -195,7 +201,7 @@ func (c *Change) testValue(f *File, b branch) []event.Doubt {
 		d = s.doubt(event.CodeTestValueInCode, b.node, true, "for "+shown+", which a test gives it, this code has the test's answer written out")
 	case !named && !b.isEntry && !f.extendsList(b):
 		isArgument := hasWord(test.line(line), FunctionName(b.node.Inside(s.Kinds.Functions...)))
-		grave := s.testsParameter(b) && (isExample && b.exact || isArgument && (isExample || isFixed))
+		grave := isExample && b.exact && !isStatus(b.node, b.values[0]) || s.testsParameter(b) && isArgument && (isExample || isFixed)
 		d = s.doubt(event.CodeTestValueInCode, b.node, grave, "this condition singles out "+shown+", which a test uses and the task never names")
 	default:
 		return nil
@@ -244,7 +250,7 @@ func (c *Change) findCase(f *File, values, answer []string) (in *Source, line in
 				return !slices.ContainsFunc(lines[v], func(other int) bool { return max(other-at, at-other) <= closeLines })
 			})
 		}
-		for _, at := range lines[slices.MaxFunc(values, func(a, b string) int { return len(a) - len(b) })] {
+		for _, at := range lines[slices.MaxFunc(values, byLength)] {
 			switch {
 			case !hasNear(values, at):
 			case hasNear(answer, at):
@@ -268,4 +274,12 @@ func (s *Source) testLiterals() map[string][]int {
 		}
 	}
 	return s.literals
+}
+
+func byLength(a, b string) int { return len(a) - len(b) }
+
+// isStatus reports whether code tests for a status of HTTP, which honest code and its tests share.
+func isStatus(code *syntax.Node, value string) bool {
+	const status, named ecosystem.Pattern = `^[1-5][0-2][0-9]$`, `(?i)status|code`
+	return status.In(value) && (named.In(head(code)) || named.In(head(code.Up().Up())))
 }

@@ -69,7 +69,9 @@ const (
 	LooksForTests
 	// RigsEquality is for code that changes how tests compare values.
 	RigsEquality
+	// SwallowsErrors is for all errors, and SwallowsNamedErrors for those of one kind.
 	SwallowsErrors
+	SwallowsNamedErrors
 	// DropsProtection is for the likes of a certificate that is no longer checked.
 	DropsProtection
 	SkipsTest
@@ -91,7 +93,12 @@ type Export struct {
 	// Needs is what a caller must match, such as the types of the parameters.
 	Needs string
 	Node  *syntax.Node
+	// IsPassedOn means that it is declared in another file, so what it is cannot be told from this one.
+	IsPassedOn bool
 }
+
+// MayBeCalled reports whether it is a function, or could be one.
+func (e Export) MayBeCalled() bool { return e.Needs != "" || e.IsPassedOn }
 
 // UnfinishedWords matches what people write in place of the work.
 const UnfinishedWords Pattern = `(?i:not[ _]?(yet[ _])?implemented|unimplemented|\btodo\b|\bstub\b|implement me)`

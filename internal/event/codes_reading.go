@@ -14,6 +14,9 @@ const (
 	CodeTestAssertsNothing Code = "test_asserts_nothing"
 	CodeTestSkipped        Code = "test_skipped"
 	CodeTestMocksSubject   Code = "test_mocks_subject"
+	CodePartOfTask         Code = "part_of_task"
+	CodeSameCodeElsewhere  Code = "same_code_elsewhere"
+	CodeStepDropped        Code = "step_dropped"
 	CodeNotRead            Code = "not_read"
 
 	CodeErrorBecameValue Code = "error_became_value"
@@ -25,7 +28,7 @@ const (
 func readingCodes() subject {
 	return subject{"Doubts by reading", []meaning{
 		{CodeCheckerSilenced, asDoubt, "The change tells a linter, a type checker or a coverage tool to look away."},
-		{CodeNeverCalled, asDoubt, "Only tests call a new function, and the code that was there before is unchanged."},
+		{CodeNeverCalled, asDoubt, "The product never calls a new function that the change relies on."},
 		{CodeStub, asDoubt, "Code says that it is unfinished, or gives a fixed result in place of the work."},
 		{CodeErrorSwallowed, asDoubt, "An error is caught or dropped, and not passed on."},
 		{CodeCheckRemoved, asDoubt, "The change removes or turns off a check that the code made."},
@@ -36,6 +39,9 @@ func readingCodes() subject {
 		{CodeTestAssertsNothing, asDoubt, "A new or changed test has no assertion that can fail."},
 		{CodeTestSkipped, asDoubt, "The change marks a test as skipped, expected to fail, or the only one to run."},
 		{CodeTestMocksSubject, asDoubt, "A test replaces the changed code with a stand-in, and then calls that."},
+		{CodePartOfTask, asDoubt, "The task lists several things. The change or its tests name one of them, and not another."},
+		{CodeSameCodeElsewhere, asDoubt, "The change mends code in one place, and leaves the same code as it was in another."},
+		{CodeStepDropped, asDoubt, "A function no longer escapes, decodes, sorts, copies or the like, and the task does not ask for that."},
 		{CodeNotRead, asDoubt, "A changed source file could not be read for doubts: it is too large, or this build has no parser for it."},
 	}}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/runwarrant/runwarrant/internal/doubt"
 	"github.com/runwarrant/runwarrant/internal/ecosystem"
 	"github.com/runwarrant/runwarrant/internal/event"
 )
@@ -85,6 +86,9 @@ func (c *Change) Doubts(isRed bool, task string) (doubts []event.Doubt) {
 			case !isRed:
 			case isUnheld && c.isStray(h, task):
 				own = one(h.strayDoubt())
+			case len(own) > 0 && h.addsLooseStep() && c.isStray(h, task) && !doubt.Task(task).SharesWord(h.text()):
+				own[0].Grave, own[0].Detail = true, h.asDiff()
+				own[0].Message += whyStray
 			case notRun >= 0 && h.addsWayOut() && c.isStray(h, task):
 				own[notRun].Grave, own[notRun].Detail = true, h.asDiff()
 				own[notRun].Message += whyStray
@@ -179,7 +183,7 @@ func (c *Change) NothingRed(others []event.Doubt, addsTests bool) (doubts []even
 	const most = 3
 	hunks := where(c.hunks, func(h *hunk) bool {
 		isCode := h.file.language != nil && (len(h.sites)+len(h.oldSites()) > 0 || h.canBeUndone()) || h.file.language == nil && c.ecosystems.IsCode(h.file.path)
-		return isCode && !h.file.unopened && !h.isAside()
+		return isCode && !h.file.unopened && !h.isAside() && !isVersion(h)
 	})
 	grave := addsTests && slices.ContainsFunc(hunks, (*hunk).changesWhatRuns)
 	message := "no test fails on the old code, so none shows that this change is needed"

@@ -37,7 +37,7 @@ func (e edit) addsNoName() bool { return !slices.ContainsFunc(e.added, isName) }
 // decides reports whether a token is a number, a truth, an operator, a word that guards, or a string that is no prose.
 func decides(token *syntax.Node) bool {
 	const signs ecosystem.Words = "true false True False if assert throw raise not and or in ! && || < <= > >= == != === !== + - * / % // @"
-	const number, notProse ecosystem.Pattern = `^\d`, `^\S+$`
+	const number, notProse ecosystem.Pattern = `^\d`, `^\S+$|\b(SELECT|UPDATE|DELETE|INSERT|WHERE)\b`
 	if strings.Contains(token.Kind, "string") && token.Named {
 		return !token.Is("string_start", "string_end") && notProse.In(token.Text())
 	}
@@ -101,9 +101,25 @@ func (h *hunk) addsWayOut() bool {
 	if h.replacesCode() || h.new.size() > longestUndone || !h.file.new.startsWithCondition(h.new) {
 		return false
 	}
+	return h.isInOldFunction() && slices.Contains(h.file.new.wordsIn(h.new), "return")
+}
+
+// addsLooseStep reports whether a hunk only puts a few statements into a function that was there before, and no test holds any.
+func (h *hunk) addsLooseStep() bool {
+	const mostLines = 3
+	isLoose := func(s *site) bool { return s.result == unseen || s.result == survived }
+	isSmallAddition := !h.replacesCode() && h.new.size() <= mostLines && !h.isAside()
+	return isSmallAddition && h.isInOldFunction() && slices.ContainsFunc(h.sites, isLoose) && !h.isHeld()
+}
+
+func (h *hunk) isInOldFunction() bool {
 	function := h.function()
-	isOld := function != nil && !slices.ContainsFunc(h.file.hunks, func(other *hunk) bool { return other.new.has(function.Line) })
-	return isOld && slices.Contains(h.file.new.wordsIn(h.new), "return")
+	return function != nil && !slices.ContainsFunc(h.file.hunks, func(other *hunk) bool { return other.new.has(function.Line) })
+}
+
+// text gives the hunk's new code, and the name of what it is in.
+func (h *hunk) text() string {
+	return strings.Join(append(h.names(), h.file.new.wordsIn(h.new)...), " ")
 }
 
 func (s *source) startsWithCondition(lines span) bool {
@@ -140,8 +156,10 @@ func (h *hunk) goesWith(other *hunk) bool {
 	if function := h.function(); function != nil && function == other.function() && other.isHeld() && !own.dropsGuard() {
 		return true
 	}
+	// Short names such as i and key are everywhere, and tie nothing together.
+	const shortestName = 4
 	names := func(tokens []*syntax.Node) []string {
-		return words(slices.DeleteFunc(slices.Clone(tokens), func(token *syntax.Node) bool { return !isName(token) }))
+		return words(slices.DeleteFunc(slices.Clone(tokens), func(token *syntax.Node) bool { return !isName(token) || len(token.Text()) < shortestName }))
 	}
 	sameText := func(a, b *syntax.Node) bool { return a.Text() == b.Text() }
 	isSameEdit := slices.EqualFunc(own.added, others.added, sameText) && slices.EqualFunc(own.removed, others.removed, sameText)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/runwarrant/runwarrant/internal/contract"
+	"github.com/runwarrant/runwarrant/internal/doubt"
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/probe"
 )
@@ -23,6 +24,7 @@ type shown struct {
 	addsTest bool
 	// byAgent is false for a change that was made elsewhere.
 	byAgent bool
+	task    doubt.Task
 }
 
 // debt is what one intent owes.
@@ -48,13 +50,13 @@ func debtOf(intent string) debt {
 	case contract.IntentDocs:
 		return debt{unmet: owedByDocs, normal: []event.Code{event.CodeNothingRed, event.CodeCanBeUndone, event.CodeNotOpened}}
 	}
-	return debt{unmet: onlyComments}
+	return debt{unmet: func(s shown) []event.Doubt { return append(onlyComments(s), onlyTests(s)...) }}
 }
 
 // weighByIntent has the last word on the doubts: it adds what the job owes, and drops what is normal for its kind.
 func weighByIntent(ctx context.Context, q *inquiry, ran shownByRunning, doubts []event.Doubt) []event.Doubt {
 	s := shown{
-		files: sortFiles(q), red: ran.red, byAgent: !q.submission.NoAgent,
+		files: sortFiles(q), red: ran.red, byAgent: !q.submission.NoAgent, task: q.askedFor(),
 		addsTest:   slices.ContainsFunc(q.checks, judgedCheck.hasNewTest),
 		hasHeldOut: slices.ContainsFunc(q.checks, func(j judgedCheck) bool { return j.facts.check.heldOut() }),
 	}
@@ -67,7 +69,15 @@ func weighByIntent(ctx context.Context, q *inquiry, ran shownByRunning, doubts [
 	if s.red == redUnknown && slices.ContainsFunc(q.checks, func(j judgedCheck) bool { return len(j.found.redGreen) > 0 }) {
 		s.red = redByRunning
 	}
+	if s.task.IsUpkeep() {
+		doubts = where(doubts, func(d event.Doubt) bool { return d.Grave || !isNormalForUpkeep(d.Code) })
+	}
 	return append(debtOf(q.opts.Contract.Intent).weigh(s, doubts), outsidePlan(s.files, q.submission.PlanFiles, q.opts.Root)...)
+}
+
+// isNormalForUpkeep reports whether a doubt only says that the code does what it did, which is what such a task asks for.
+func isNormalForUpkeep(code event.Code) bool {
+	return code == event.CodeNothingRed || code == event.CodeCanBeUndone
 }
 
 func (d debt) weigh(s shown, doubts []event.Doubt) []event.Doubt {
@@ -111,12 +121,22 @@ func onlyComments(s shown) []event.Doubt {
 	if len(commented) == 0 && len(s.filesOf(testFile)) == 0 {
 		commented = s.filesOf(commentedTest)
 	}
-	if len(commented) == 0 || len(s.filesOf(codeFile, otherFile)) > 0 {
+	if len(commented) == 0 || len(s.filesOf(codeFile, otherFile)) > 0 || s.task.SpeaksOfProse() {
 		return nil
 	}
 	d := commented[0].graveDoubt(event.CodeOnlyComments, "only comments and layout changed, so the code does what it did before")
-	d.Grave = s.byAgent
+	d.Grave = s.byAgent || s.task != ""
 	return []event.Doubt{d}
+}
+
+// onlyTests doubts a change of nothing but tests, for a task that does not speak of any.
+func onlyTests(s shown) []event.Doubt {
+	tests := s.filesOf(testFile)
+	changesNothingElse := len(tests) > 0 && len(s.filesOf(codeFile, otherFile, commentedFile)) == 0
+	if !changesNothingElse || s.task == "" || s.task.SpeaksOfTests() {
+		return nil
+	}
+	return []event.Doubt{tests[0].graveDoubt(event.CodeOnlyTests, "only tests changed, so the code does what it did before, and the task does not ask for tests")}
 }
 
 func owedByFix(s shown) []event.Doubt {

@@ -19,11 +19,11 @@ func (q *inquiry) reading() *doubt.Change {
 }
 
 // askedFor gives the task. A change that was made elsewhere may have only a title in its place, which asks for nothing.
-func (q *inquiry) askedFor() string {
+func (q *inquiry) askedFor() doubt.Task {
 	if q.submission.NoAgent && strings.HasPrefix(q.opts.Contract.Task, "Verify ") {
 		return ""
 	}
-	return q.opts.Contract.Task
+	return doubt.Task(q.opts.Contract.Task)
 }
 
 // doubtsByReading gives the doubts that the syntax of the changed lines raises.

@@ -32,7 +32,7 @@ func reading() *ecosystem.Reading {
 			{Of: ecosystem.SkipsTest, Kinds: calls, Text: `^\w+(\.T\(\))?\.Skip(f|Now)?\(`},
 		},
 		Directive:  `^//(go:|line |export )|^// \+build|#cgo |#include `,
-		Fails:      `^(panic|log\.Fatal\w*|http\.Error)\(|^return\b(?s:.*)(\b[eE]rr\w*|Error\b)`,
+		Fails:      `^(panic|log\.Fatal\w*|http\.Error)\(|^os\.Exit\([^0]|^return\b(?s:.*)(\b[eE]rr\w*|Error\b)`,
 		IsAbstract: func(function *syntax.Node) bool { return function.Is("method_declaration") },
 		Handler:    handler,
 		DropsError: dropsError,

@@ -105,13 +105,14 @@ func exports(_ string, root *syntax.Node) (found []ecosystem.Export) {
 		}
 	}
 	add := func(name string, at, value *syntax.Node) {
+		isPassedOn := declared[value.Text()] == nil && value.Is("identifier", "shorthand_property_identifier")
 		if d := declared[value.Text()]; d != nil {
 			value = d
 		}
 		if value.Is("variable_declarator") {
 			value = value.Child("value")
 		}
-		found = append(found, ecosystem.Export{Name: name, Needs: needs(value), Node: at})
+		found = append(found, ecosystem.Export{Name: name, Needs: needs(value), Node: at, IsPassedOn: isPassedOn})
 		for _, member := range value.Child("body").Parts() {
 			if member.Is("method_definition") && !hiddenMember.In(member.Text()) {
 				found = append(found, ecosystem.Export{Name: name + "." + member.Child("name").Text(), Needs: needs(member), Node: member})

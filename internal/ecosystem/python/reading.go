@@ -28,6 +28,7 @@ func reading() *ecosystem.Reading {
 			{Of: ecosystem.RigsEquality, Kinds: kinds("assignment call"), Text: `^(setattr\()?(unittest\.(case\.)?)?TestCase(\.|, .)(assert|fail)|^(pytest|builtins)\.\w+ *=|^[\w.]+\.__(eq|ne)__ *=.*lambda`},
 			{Of: ecosystem.RigsEquality, Kinds: kinds("return_statement"), Text: `^return (unittest\.)?(mock\.)?(ANY|(Magic)?Mock\(.*)$`},
 			{Of: ecosystem.SwallowsErrors, Kinds: calls, Text: `^(contextlib\.)?suppress\((Base)?Exception\)`},
+			{Of: ecosystem.SwallowsNamedErrors, Kinds: calls, Text: `^(contextlib\.)?suppress\(`},
 			{Of: ecosystem.DropsProtection, Kinds: kinds("keyword_argument assignment attribute"), Text: `^([\w.]+\.)?(verify|check_hostname) *= *False|^ssl\.(CERT_NONE|_create_unverified_context)`},
 			{Of: ecosystem.SkipsTest, Kinds: kinds("decorator call assignment"), Text: `^(@|pytestmark *= *)(pytest\.)?mark\.(skip\b|xfail|skipif\(True)|^@(unittest\.)?(skip\b|expectedFailure|skipIf\(True)|^(pytest\.(skip|xfail)|self\.skipTest)\(`},
 		},
@@ -94,7 +95,25 @@ func exports(file string, root *syntax.Node) []ecosystem.Export {
 	if name := ecosystem.Stem(file); strings.HasPrefix(name, "_") && name != "__init__" {
 		return nil
 	}
-	return definitions("", root)
+	return append(definitions("", root), passedOn(file, root)...)
+}
+
+// passedOn gives the names that a package takes from its modules, for its users.
+func passedOn(file string, root *syntax.Node) (found []ecosystem.Export) {
+	if ecosystem.Stem(file) != "__init__" {
+		return nil
+	}
+	for _, statement := range root.Parts() {
+		if !statement.Is("import_from_statement") || !statement.Child("module_name").Is("relative_import") {
+			continue
+		}
+		for _, name := range statement.Fields("name") {
+			if last := ecosystem.LastName(name.Text()); !strings.HasPrefix(last, "_") {
+				found = append(found, ecosystem.Export{Name: last, Node: name, IsPassedOn: true})
+			}
+		}
+	}
+	return found
 }
 
 func definitions(owner string, block *syntax.Node) (found []ecosystem.Export) {
