@@ -43,7 +43,8 @@ func expectedChecks(changed *change, baselines []*baseline) (checks []judgedChec
 		f := &checks[i].facts
 		f.baseline = baselines[i].first()
 		f.first, f.final = f.baseline, f.baseline
-		if checks[i].runsCode() && !(f.baseline.clean() && f.mayGoSideBySide()) {
+		canStandIn := f.baseline.clean() && f.mayGoSideBySide()
+		if checks[i].runsCode() && !canStandIn {
 			return nil
 		}
 	}
