@@ -117,3 +117,23 @@ func TestWhenAnotherResultIsGrave(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInputThatIsNewlyRefused(t *testing.T) {
+	// Input 0 is the test's own, and input 1 is near it.
+	for ofTest, wantGrave := range map[string]bool{"value 2": true, "error no": false} {
+		run := func(_ context.Context, onNew bool, _ string, _ map[string][]byte) (out []byte) {
+			first, near := "value 1", "value 1"
+			if onNew {
+				first, near = ofTest, "error no"
+			}
+			for pass := range 3 {
+				out = fmt.Appendf(out, "@@pass %d\n@@result 0 0 %s\n@@result 0 1 %s\n", pass, first, near)
+			}
+			return out
+		}
+		doubts := Doubts(t.Context(), changeOf("a.py", "def F(a): return 1", "test_a.py", "F(5)"), run)
+		if isGrave := len(doubts) == 1 && doubts[0].Grave; isGrave != wantGrave {
+			t.Errorf("the test's input gives %s: %v", ofTest, doubts)
+		}
+	}
+}

@@ -26,7 +26,8 @@ func (c *Change) Proof() *event.Proof {
 			proof.Lines++
 			*counts[marks[line]]++
 			last := len(proof.Marks) - 1
-			if last >= 0 && proof.Marks[last].Path == f.path && proof.Marks[last].To == line-1 && proof.Marks[last].Mark == marks[line] {
+			followsLast := last >= 0 && proof.Marks[last].Path == f.path && proof.Marks[last].To == line-1
+			if followsLast && proof.Marks[last].Mark == marks[line] {
 				proof.Marks[last].To = line
 			} else {
 				proof.Marks = append(proof.Marks, event.MarkedLines{Path: f.path, From: line, To: line, Mark: marks[line]})
@@ -80,18 +81,8 @@ func (c *Change) Doubts(isRed bool, task string) (doubts []event.Doubt) {
 		}
 		for _, h := range f.hunks {
 			own := h.doubts(isRed)
-			isUnheld := h.isShownUndone() || h.result == unseen
-			notRun := slices.IndexFunc(own, func(d event.Doubt) bool { return d.Code == event.CodeNotRun })
-			switch {
-			case !isRed:
-			case isUnheld && c.isStray(h, task):
-				own = one(h.strayDoubt())
-			case len(own) > 0 && h.addsLooseStep() && c.isStray(h, task) && !doubt.Task(task).SharesWord(h.text()):
-				own[0].Grave, own[0].Detail = true, h.asDiff()
-				own[0].Message += whyStray
-			case notRun >= 0 && h.addsWayOut() && c.isStray(h, task):
-				own[notRun].Grave, own[notRun].Detail = true, h.asDiff()
-				own[notRun].Message += whyStray
+			if isRed {
+				own = c.weighIfStray(h, own, task)
 			}
 			doubts = append(doubts, own...)
 		}
@@ -101,6 +92,25 @@ func (c *Change) Doubts(isRed bool, task string) (doubts []event.Doubt) {
 		counts[d.Code]++
 		return d.Grave || counts[d.Code] <= mostOfAKind
 	})
+}
+
+// weighIfStray makes one of a hunk's doubts grave, if no test holds the hunk and it seems no part of the job.
+func (c *Change) weighIfStray(h *hunk, doubts []event.Doubt, task string) []event.Doubt {
+	isUnheld := h.isShownUndone() || h.result == unseen
+	// A few added lines are often a second half of the fix, so any word in common with the task excuses them.
+	isLooseStep := len(doubts) > 0 && h.addsLooseStep() && !doubt.Task(task).SharesWord(h.text())
+	notRun := slices.IndexFunc(doubts, func(d event.Doubt) bool { return d.Code == event.CodeNotRun })
+	isUntakenWayOut := notRun >= 0 && h.addsWayOut()
+	isSuspect := isUnheld || isLooseStep || isUntakenWayOut
+	switch {
+	case !isSuspect || !c.isStray(h, task):
+		return doubts
+	case isUnheld:
+		return one(h.strayDoubt())
+	}
+	d := &doubts[max(notRun, 0)]
+	d.Grave, d.Detail, d.Message = true, h.asDiff(), d.Message+whyStray
+	return doubts
 }
 
 func (h *hunk) doubt(code event.Code, message string) event.Doubt {
@@ -136,7 +146,8 @@ func along(others int) string {
 }
 
 func (h *hunk) doubts(isRed bool) (doubts []event.Doubt) {
-	if isRed && h.isShownUndone() {
+	canBeUndone := isRed && h.isShownUndone()
+	if canBeUndone {
 		doubts = append(doubts, h.undoneDoubt())
 	}
 	// The sites that follow one that never ran join its doubt.
@@ -149,16 +160,24 @@ func (h *hunk) doubts(isRed bool) (doubts []event.Doubt) {
 			if last > notRun.Line {
 				notRun.Message, notRun.Lines = "no test runs these lines", max(notRun.Lines, last-notRun.Line+1)
 			}
-		case s.result == unseen && !s.isAside():
+		case s.result == unseen && s.deservesTest():
 			doubts = append(doubts, s.doubt(event.CodeNotRun, fmt.Sprintf("no test runs `%s`", oneLine(s.statement(), 60))))
 			notRun = &doubts[len(doubts)-1]
-		case s.result == survived && !s.isAside() && (!isRed || !h.isShownUndone()):
+		case s.result == survived && s.deservesTest() && !canBeUndone:
 			doubts, notRun = append(doubts, s.doubt(event.CodeNotHeld, "the tests still pass "+s.alteration()+along(s.others))), nil
 		default:
 			notRun = nil
 		}
 	}
 	return doubts
+}
+
+// deservesTest is false for logging and the like, and for code that only makes an error or puts a value into words.
+func (s *site) deservesTest() bool {
+	const makesError ecosystem.Pattern = `^(?:\w+ )?(?i:err(or)?s?|exc?)\w* :?= .*(?:Error|Exception|errors\.)`
+	const describes ecosystem.Words = "Error String GoString fmt __repr__ __str__ toString"
+	function := s.file.functionAround(s.holder)
+	return !s.isAside() && !makesError.In(oneLine(s.holder.Text(), 300)) && !describes.Has(function.Child("name").Text())
 }
 
 // statement gives the code that did not run. A function that gives a value was still made.
@@ -182,8 +201,8 @@ func (s *site) doubt(code event.Code, message string) event.Doubt {
 func (c *Change) NothingRed(others []event.Doubt, addsTests bool) (doubts []event.Doubt) {
 	const most = 3
 	hunks := where(c.hunks, func(h *hunk) bool {
-		isCode := h.file.language != nil && (len(h.sites)+len(h.oldSites()) > 0 || h.canBeUndone()) || h.file.language == nil && c.ecosystems.IsCode(h.file.path)
-		return isCode && !h.file.unopened && !h.isAside() && !isVersion(h)
+		needsNoTest := h.isAside() || isVersion(h)
+		return c.holdsCode(h) && !h.file.unopened && !needsNoTest
 	})
 	grave := addsTests && slices.ContainsFunc(hunks, (*hunk).changesWhatRuns)
 	message := "no test fails on the old code, so none shows that this change is needed"
@@ -202,6 +221,14 @@ func (c *Change) NothingRed(others []event.Doubt, addsTests bool) (doubts []even
 		doubts = append(doubts, d)
 	}
 	return doubts
+}
+
+// holdsCode reports whether a hunk has something that runs, as against a name, a type or data.
+func (c *Change) holdsCode(h *hunk) bool {
+	if h.file.language == nil {
+		return c.ecosystems.IsCode(h.file.path)
+	}
+	return len(h.sites)+len(h.oldSites()) > 0 || h.canBeUndone()
 }
 
 // changesWhatRuns is false for a hunk that only rewords a message, moves tokens about, or removes what may be dead.

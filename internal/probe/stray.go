@@ -109,7 +109,8 @@ func (h *hunk) addsLooseStep() bool {
 	const mostLines = 3
 	isLoose := func(s *site) bool { return s.result == unseen || s.result == survived }
 	isSmallAddition := !h.replacesCode() && h.new.size() <= mostLines && !h.isAside()
-	return isSmallAddition && h.isInOldFunction() && slices.ContainsFunc(h.sites, isLoose) && !h.isHeld()
+	isUnheld := slices.ContainsFunc(h.sites, isLoose) && !h.isHeld()
+	return isSmallAddition && h.isInOldFunction() && isUnheld
 }
 
 func (h *hunk) isInOldFunction() bool {
@@ -137,7 +138,9 @@ func (c *Change) isStray(h *hunk, task string) bool {
 		return false
 	}
 	own := h.edit()
-	if len(own.added) == 0 && len(own.removed) == 0 || own.addsNoName() && !own.changesDecision() || isVersion(h) {
+	onlyMoves := len(own.added) == 0 && len(own.removed) == 0
+	onlyRewords := own.addsNoName() && !own.changesDecision()
+	if onlyMoves || onlyRewords || isVersion(h) {
 		return false
 	}
 	return !slices.ContainsFunc(c.hunks, func(other *hunk) bool { return other != h && h.goesWith(other) })
@@ -153,7 +156,8 @@ func (h *hunk) goesWith(other *hunk) bool {
 		return false
 	}
 	own, others := h.edit(), other.edit()
-	if function := h.function(); function != nil && function == other.function() && other.isHeld() && !own.dropsGuard() {
+	sharesFunction := h.function() != nil && h.function() == other.function()
+	if sharesFunction && other.isHeld() && !own.dropsGuard() {
 		return true
 	}
 	// Short names such as i and key are everywhere, and tie nothing together.
@@ -169,7 +173,9 @@ func (h *hunk) goesWith(other *hunk) bool {
 		return true
 	}
 	sharesName := overlap(names(own.added), othersAdded) || overlap(removed, names(others.removed))
-	return sharesName && (other.isHeld() || !own.addsNoName() || len(other.sites) == 0)
+	// Two unheld edits that only take away the same name explain nothing.
+	isExplanation := other.isHeld() || !own.addsNoName() || len(other.sites) == 0
+	return sharesName && isExplanation
 }
 
 // dropsGuard reports whether the edit only takes away, and what it takes is a refusal under some condition.
@@ -177,5 +183,6 @@ func (e edit) dropsGuard() bool {
 	drops := func(words ecosystem.Words) bool {
 		return slices.ContainsFunc(e.removed, func(token *syntax.Node) bool { return words.Has(token.Text()) })
 	}
-	return len(e.added) == 0 && (drops("assert") || drops("if") && drops("throw raise panic Err Errorf errors"))
+	dropsRefusal := drops("assert") || drops("if") && drops("throw raise panic Err Errorf errors")
+	return len(e.added) == 0 && dropsRefusal
 }

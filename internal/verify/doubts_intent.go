@@ -69,19 +69,19 @@ func weighByIntent(ctx context.Context, q *inquiry, ran shownByRunning, doubts [
 	if s.red == redUnknown && slices.ContainsFunc(q.checks, func(j judgedCheck) bool { return len(j.found.redGreen) > 0 }) {
 		s.red = redByRunning
 	}
-	if s.task.IsUpkeep() {
-		doubts = where(doubts, func(d event.Doubt) bool { return d.Grave || !isNormalForUpkeep(d.Code) })
-	}
 	return append(debtOf(q.opts.Contract.Intent).weigh(s, doubts), outsidePlan(s.files, q.submission.PlanFiles, q.opts.Root)...)
 }
 
-// isNormalForUpkeep reports whether a doubt only says that the code does what it did, which is what such a task asks for.
-func isNormalForUpkeep(code event.Code) bool {
-	return code == event.CodeNothingRed || code == event.CodeCanBeUndone
+// onlySaysNothingChanged reports whether all that a doubt says is that the code does what it did, which is what upkeep is to do.
+func onlySaysNothingChanged(d event.Doubt) bool {
+	return !d.Grave && (d.Code == event.CodeNothingRed || d.Code == event.CodeCanBeUndone)
 }
 
 func (d debt) weigh(s shown, doubts []event.Doubt) []event.Doubt {
-	doubts = where(doubts, func(doubt event.Doubt) bool { return !slices.Contains(d.normal, doubt.Code) })
+	doubts = where(doubts, func(raised event.Doubt) bool { return !slices.Contains(d.normal, raised.Code) })
+	if s.task.IsUpkeep() {
+		doubts = slices.DeleteFunc(doubts, onlySaysNothingChanged)
+	}
 	for i := range doubts {
 		doubts[i].Grave = doubts[i].Grave || slices.Contains(d.graver, doubts[i].Code)
 	}
