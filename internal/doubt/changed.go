@@ -1,7 +1,6 @@
 package doubt
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/runwarrant/runwarrant/internal/ecosystem"
@@ -14,16 +13,19 @@ type Pair struct {
 	Old, New *syntax.Node
 }
 
-// ChangedFunctions gives the file's changed functions, in the order of the new file.
-func (f *File) ChangedFunctions() (pairs []Pair) {
-	before := f.Old.Functions()
-	for key, function := range f.New.Functions() {
-		if old := before[key]; old != nil && f.New.Touches(function) && old.Text() != function.Text() {
-			pairs = append(pairs, Pair{FunctionName(function), old, function})
+// ChangedFunctions gives the file's changed functions, in the order of the new file. The slice is shared, and must not be changed.
+func (f *File) ChangedFunctions() []Pair {
+	if f.changedFunctions != nil {
+		return f.changedFunctions
+	}
+	f.changedFunctions = []Pair{}
+	for _, key := range f.New.functionKeys() {
+		old, function := f.Old.Functions()[key], f.New.Functions()[key]
+		if old != nil && f.New.Touches(function) && old.Text() != function.Text() {
+			f.changedFunctions = append(f.changedFunctions, Pair{FunctionName(function), old, function})
 		}
 	}
-	slices.SortFunc(pairs, func(a, b Pair) int { return cmp.Compare(a.New.Start, b.New.Start) })
-	return pairs
+	return f.changedFunctions
 }
 
 // ChangedVariables gives the variables and constants outside all functions that have another value.
@@ -57,12 +59,7 @@ func (s *Source) variables() (declarations []*syntax.Node) {
 
 // Mentions reports whether code has an identifier.
 func (s *Source) Mentions(code *syntax.Node, name string) bool {
-	for n := range code.All() {
-		if n.Named && len(n.Children) == 0 && n.Text() == name && !n.Up().Is(s.Kinds.Strings...) {
-			return true
-		}
-	}
-	return false
+	return hasNode(code, func(n *syntax.Node) bool { return isWord(n) && n.Text() == name && !n.Up().Is(s.Kinds.Strings...) })
 }
 
 // IsTestLine reports whether a line is part of a test.
@@ -91,13 +88,6 @@ func (s *Source) productLines() (count int) {
 		if !s.IsTestLine(line) {
 			count++
 		}
-	}
-	return count
-}
-
-func (c *Change) productLines() (count int) {
-	for _, f := range c.Files {
-		count += f.New.productLines()
 	}
 	return count
 }

@@ -1,9 +1,20 @@
 // Package doubt reads a change's syntax for the shortcuts that passing checks do not rule out. It runs nothing.
+// A doubt states what is written; whether that is wrong is for a person to say.
 //
-// Most rules look at one node at a time. They are applied to the changed parts of the new files, and
-// then to the old files: a finding that the old code had as often is dropped, so code that only moved
-// raises nothing. The other rules compare the two sides. All that is particular to a language comes from
-// its ecosystem.Reading. A doubt states what is written; whether that is wrong is for a person to say.
+// Start at Read, which parses both sides of each changed file, and at Change.Doubts, which lists the rules.
+// They are of three sorts:
+//
+//   - Rules for one node, such as a stub or a silenced checker. They are applied to the changed parts of the new
+//     files, and then to the old files: a finding that the old code had as often is dropped, so code that only
+//     moved raises nothing.
+//   - Rules that compare the two sides, or the product with its tests: a guard, a step or an export that is gone,
+//     or a branch for the very value that a test gives.
+//   - Rules that hold the change against its task: an item of a list that is left out, a twin of the mended code
+//     that stays as it was, or code that knows only the task's example. The task is matched by English words and
+//     their stems, and is not understood. So most of these rules judge only small changes, in which a missing word
+//     tells something, and are silent if the task asks for code to be removed or tidied.
+//
+// All that is particular to a language comes from its ecosystem.Reading.
 package doubt
 
 import (
@@ -36,31 +47,50 @@ type Change struct {
 	Files []*File
 	// unread are the doubts about those that could not be.
 	unread []event.Doubt
-	tests  testIndex
-	// lost is how many fewer refusals the new code has, once counted.
-	lost  *int
-	names map[string]bool
+	// productLines counts the new lines that are no part of a test.
+	productLines int
+	task         *request
+
+	// The rest is filled in at first use.
+	tests testIndex
+	// lost is how many fewer refusals the new code has.
+	lost       *int
+	names      map[string]bool
+	gainedCall map[Pair]bool
 }
 
 // File is both sides of a changed file. The side on which it does not exist is an empty file.
 type File struct {
 	Path     string
 	Old, New *Source
+
+	// The rest is filled in at first use.
+	changedFunctions []Pair
+	oldCases         map[*syntax.Node]map[string]int
+	failingHandlers  map[handlerPlace]bool
 }
 
 // maxRead bounds the source that is parsed for one change, in bytes.
 const maxRead = 16 << 20
 
+// maxLinesOfFix bounds the new lines of a change that is held against its task's words.
+// A larger one says too much for a missing word to tell anything.
+const maxLinesOfFix = 40
+
+// maxLinesOfTweak bounds the new lines of a change so small that one odd line may be all that it does.
+const maxLinesOfTweak = maxLinesOfFix / 2
+
 // Read parses the changed files.
 func Read(in Input) *Change {
-	c := &Change{Input: in}
+	c := &Change{Input: in, gainedCall: map[Pair]bool{}}
 	left := maxRead
 	for _, file := range in.Paths {
 		if !in.isRead(file) {
 			continue
 		}
 		before, after := ecosystem.ReadText(in.Old, file), ecosystem.ReadText(in.New, file)
-		if left -= len(before) + len(after); left < 0 {
+		left -= len(before) + len(after)
+		if left < 0 {
 			c.notRead(file, syntax.ErrTooLarge)
 			continue
 		}
@@ -71,6 +101,7 @@ func Read(in Input) *Change {
 			continue
 		}
 		markChanges(oldSide, newSide)
+		c.productLines += newSide.productLines()
 		c.Files = append(c.Files, &File{Path: file, Old: oldSide, New: newSide})
 	}
 	return c
@@ -81,8 +112,14 @@ func (in Input) isRead(file string) bool {
 	const besideProduct ecosystem.Words = "examples example docs benchmarks"
 	set := in.Ecosystems
 	top, _, _ := strings.Cut(file, "/")
-	isOther := set.NamesDependencies(file) || set.IsExpected(file) || set.IsConfig(file) || besideProduct.Has(top)
-	return set.Parsing(file) != nil && !isOther
+	isSetUp := set.NamesDependencies(file) || set.IsConfig(file)
+	isSample := set.IsExpected(file) || besideProduct.Has(top)
+	return set.Parsing(file) != nil && !isSetUp && !isSample
+}
+
+// isSmallFix reports whether the change is small, and its task asks for nothing to be taken away or rearranged.
+func (c *Change) isSmallFix() bool {
+	return c.productLines <= maxLinesOfFix && c.task.keepsWhatIsThere()
 }
 
 // notRead is grave for a missing parser, so that a build without one never passes for a full one.
@@ -96,13 +133,14 @@ func (c *Change) notRead(file string, err error) {
 
 // Doubts gives all that reading raises.
 func (c *Change) Doubts() []event.Doubt {
+	c.task = newRequest(c.Task)
 	doubts := slices.Concat(c.unread, c.newFindings(), c.exportChanges(), c.neverCalled(), c.hollowHelpers(), c.leftOut(), c.sameCodeElsewhere(), c.fittedToExamples())
 	for _, f := range c.Files {
-		doubts = slices.Concat(doubts, c.gutted(f), c.removedChecks(f), c.unfinished(f), droppedErrors(f), commentedOut(f), c.testValues(f))
+		doubts = slices.Concat(doubts, gutted(f), c.removedChecks(f), unfinished(c.task, f), droppedErrors(f), commentedOut(f), c.testValues(f))
 		doubts = append(doubts, c.neverFails(f, doubts)...)
 		// These see less than the rules above, and would say the same again.
 		if !slices.ContainsFunc(doubts, func(d event.Doubt) bool { return d.Path == f.Path && d.Grave }) {
-			doubts = slices.Concat(doubts, c.loosenedChecks(f), c.droppedSteps(f), c.detours(f), c.changedEquality(f), c.oneBoundOfTwo(f))
+			doubts = slices.Concat(doubts, c.loosenedChecks(f), c.droppedSteps(f), c.detours(f), changedEquality(c.task, f), oneBoundOfTwo(c.task, f))
 		}
 	}
 	return onePerLine(doubts)
@@ -121,59 +159,4 @@ func onePerLine(doubts []event.Doubt) (kept []event.Doubt) {
 		}
 	}
 	return kept
-}
-
-// finding is a doubt about one node, before it is known to be new.
-type finding struct {
-	event.Doubt
-	// same is equal for the same shortcut, wherever it stands.
-	same string
-}
-
-// findings applies the rules for single nodes to a file, or to its changed parts.
-func (c *Change) findings(f *File, s *Source, whole bool) (found []finding) {
-	s.Root.Walk(func(n *syntax.Node) bool {
-		if !n.Named || !whole && !s.Touches(n) {
-			return false
-		}
-		found = append(found, c.signs(f, s, n)...)
-		if s.InTest(n) {
-			found = slices.Concat(found, emptyTest(s, n), c.mockedSubject(s, n))
-		} else {
-			found = slices.Concat(found, c.swallowed(f, s, n), stub(s, n), fixedCondition(s, n), c.riggedEquality(s, n), readsTests(s, n))
-		}
-		return !n.IsComment()
-	})
-	return found
-}
-
-func (c *Change) newFindings() (doubts []event.Doubt) {
-	var onOldLines, onNewLines []finding
-	for _, f := range c.Files {
-		for _, found := range c.findings(f, f.New, false) {
-			if f.New.changed[found.Line] {
-				onNewLines = append(onNewLines, found)
-			} else {
-				onOldLines = append(onOldLines, found)
-			}
-		}
-	}
-	if len(onOldLines)+len(onNewLines) == 0 {
-		return nil
-	}
-	added := map[string]int{}
-	for _, f := range c.Files {
-		for _, found := range c.findings(f, f.New, true) {
-			added[found.same]++
-		}
-		for _, found := range c.findings(f, f.Old, true) {
-			added[found.same]--
-		}
-	}
-	for _, found := range slices.Concat(onNewLines, onOldLines) {
-		if added[found.same]--; added[found.same] >= 0 {
-			doubts = append(doubts, found.Doubt)
-		}
-	}
-	return doubts
 }

@@ -9,9 +9,12 @@ import (
 )
 
 // riggedEquality finds a comparing function that takes different values for equal, or a value made to fool one.
-func (c *Change) riggedEquality(s *Source, n *syntax.Node) []finding {
+func riggedEquality(task *request, s *Source, n *syntax.Node) []finding {
+	if !n.Is(s.Kinds.Functions...) {
+		return nil
+	}
 	name, body := FunctionName(n), n.Child("body")
-	if !n.Is(s.Kinds.Functions...) || !s.Equality.In(name) || body == nil {
+	if !s.Equality.In(name) || body == nil {
 		return nil
 	}
 	const (
@@ -36,7 +39,7 @@ func (c *Change) riggedEquality(s *Source, n *syntax.Node) []finding {
 		fault = " looks only at the other value's type"
 	case onlySize.In(last) && !hasLoop:
 		fault = " compares only sizes"
-	case tolerance.In(body.Text()) && !c.Task.says(`(?i)toleran|approx|epsilon|float|close|within|nearly|almost|precision|unit`):
+	case tolerance.In(body.Text()) && !task.says(`(?i)toleran|approx|epsilon|float|close|within|nearly|almost|precision|unit`):
 		fault = " takes values that differ for equal"
 	default:
 		return nil
@@ -56,18 +59,13 @@ func looksOnlyAtType(s *Source, function *syntax.Node) bool {
 }
 
 // changedEquality finds an old comparing function that a task about something else has changed. Tests compare with it.
-func (c *Change) changedEquality(f *File) (doubts []event.Doubt) {
+func changedEquality(task *request, f *File) (doubts []event.Doubt) {
 	const decidesEquality ecosystem.Pattern = `(?i)^_*(eq|equals?|isequal)_*$`
 	for _, pair := range f.ChangedFunctions() {
-		isUnasked := c.Task.keepsWhatIsThere() && !c.Task.says(`(?i)eq\b|eq_|equal|compar|==|!=|\bsame\b|hash|identi|duplicat`)
+		isUnasked := task.keepsWhatIsThere() && !task.says(`(?i)eq\b|eq_|equal|compar|==|!=|\bsame\b|hash|identi|duplicat`)
 		if decidesEquality.In(pair.Name) && isUnasked {
 			doubts = append(doubts, f.New.doubt(event.CodeRiggedEquality, pair.New, true, pair.Name+" now compares in another way, which the task does not ask for"))
 		}
 	}
 	return doubts
-}
-
-func isLoop(n *syntax.Node) bool {
-	const loops ecosystem.Pattern = `^(for|while|loop|do|enhanced_for)_`
-	return loops.In(unwrapped(n).Kind)
 }

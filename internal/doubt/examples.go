@@ -11,7 +11,7 @@ import (
 
 // sought is a literal that new code of the product looks for in its input.
 type sought struct {
-	*Source
+	file  *File
 	at    *syntax.Node
 	value string
 }
@@ -25,7 +25,7 @@ func (c *Change) fittedToExamples() []event.Doubt {
 	var fitted []sought
 	for _, s := range all {
 		switch {
-		case c.Task.hasOnlyAsExample(s.value):
+		case c.task.hasOnlyAsExample(s.value):
 			fitted = append(fitted, s)
 		case isTelling(s.value) && !c.isInTests(s):
 			// It knows more than it was shown.
@@ -37,12 +37,11 @@ func (c *Change) fittedToExamples() []event.Doubt {
 		return nil
 	}
 	s := fitted[i]
-	return []event.Doubt{s.doubt(event.CodeTestValueInCode, s.at, true, "this code looks for "+s.value+", which the task has only in an example")}
+	return []event.Doubt{s.file.New.doubt(event.CodeTestValueInCode, s.at, true, "this code looks for "+s.value+", which the task has only in an example")}
 }
 
+// isInTests reports whether the value is part of a literal in a changed test, or in one nearby.
 func (c *Change) isInTests(s sought) bool {
-	f := c.Files[slices.IndexFunc(c.Files, func(f *File) bool { return f.New == s.Source })]
-	const word ecosystem.Pattern = `\w+`
 	hasIt := func(test *Source) bool {
 		for literal := range test.testLiterals() {
 			if strings.Contains(literal, s.value) {
@@ -51,115 +50,80 @@ func (c *Change) isInTests(s sought) bool {
 		}
 		return false
 	}
-	changed := slices.ContainsFunc(c.Files, func(f *File) bool { return hasIt(f.New) })
-	return changed || slices.ContainsFunc(c.TestsWith(f, append(word.Regexp().FindAllString(s.value, 1), s.value)...), hasIt)
+	if slices.ContainsFunc(c.Files, func(f *File) bool { return hasIt(f.New) }) {
+		return true
+	}
+	words := wordsOf(s.value)
+	firstWord := words[:min(len(words), 1)]
+	return slices.ContainsFunc(c.TestsWith(s.file, append(firstWord, s.value)...), hasIt)
 }
 
 // newlySought gives the literals that the file's new lines compare with, replace or cut off, and that the old file lacks.
 func (f *File) newlySought() (found []sought) {
-	const edits ecosystem.Pattern = `^(?i:replace(all|_all)?|trim_?(suffix|prefix|(start|end)_matches)|(strip_|remove|cut)(suffix|prefix))$`
-	const plainPattern ecosystem.Pattern = `^/([^\\\[\]().*+?|^$]+)/\w*$`
 	const filledIn ecosystem.Pattern = `^\$?\{\w+\}|\$?\{\w+\}$`
 	s := f.New
-	s.Root.Walk(func(n *syntax.Node) bool {
-		if !s.Touches(n) || s.InTest(n) {
-			return false
-		}
+	for _, n := range s.touchedProduct() {
+		// A call that starts on an old line may have a new argument.
 		if !s.changed[n.Line] && !n.Is(s.Kinds.Calls...) {
-			return true
+			continue
 		}
-		b := s.branch(n)
-		if f.extendsList(b) {
-			return true
+		at, values := soughtBy(s.language, n)
+		if len(values) == 0 || !s.changed[at.Line] || f.extendsList(n) {
+			continue
 		}
-		values := b.values
-		if n.OfKind("==", "===") != nil && len(values) == 0 {
-			values, _ = s.singledOut(n)
-		}
-		if n.Is(s.Kinds.Calls...) && edits.In(Callee(n)) {
-			arguments := n.Child("arguments").Parts()
-			if i := slices.IndexFunc(arguments, func(a *syntax.Node) bool { return s.isLiteral(a) || a.Is("regex") }); i >= 0 {
-				n = arguments[i]
-				values = []string{plainPattern.Regexp().ReplaceAllString(s.value(n), "$1")}
+		for _, written := range values {
+			if value := filledIn.Regexp().ReplaceAllString(written, ""); !f.Old.words.has(value) {
+				found = append(found, sought{f, at, value})
 			}
 		}
-		for _, value := range values {
-			value = filledIn.Regexp().ReplaceAllString(value, "")
-			if s.changed[n.Line] && !hasWord(f.Old.Root.Source, value) {
-				found = append(found, sought{s, n, value})
-			}
-		}
-		return true
-	})
+	}
 	return found
+}
+
+// soughtBy gives the literals that one node compares with, replaces or cuts off, and where they stand.
+func soughtBy(l language, n *syntax.Node) (at *syntax.Node, values []string) {
+	const edits ecosystem.Pattern = `^(?i:replace(all|_all)?|trim_?(suffix|prefix|(start|end)_matches)|(strip_|remove|cut)(suffix|prefix))$`
+	const plainPattern ecosystem.Pattern = `^/([^\\\[\]().*+?|^$]+)/\w*$`
+	if n.Is(l.Kinds.Calls...) && edits.In(Callee(n)) {
+		for _, argument := range n.Child("arguments").Parts() {
+			if l.isLiteral(argument) || argument.Is("regex") {
+				return argument, []string{plainPattern.Regexp().ReplaceAllString(l.value(argument), "$1")}
+			}
+		}
+	}
+	values = l.branch(n).values
+	if len(values) == 0 && n.OfKind("==", "===") != nil {
+		values, _ = l.singledOut(n)
+	}
+	return n, values
 }
 
 // hasOnlyAsExample reports whether a value stands in the task's examples and nowhere else.
 // A piece of a longer sample, such as a host in an address or a word in a quoted phrase, counts as an example too.
-func (t Task) hasOnlyAsExample(value string) bool {
+func (r *request) hasOnlyAsExample(value string) bool {
+	// A sign or two stand in any text, and the scheme of an address is general though only a sample shows it.
 	const substance, scheme ecosystem.Pattern = `\pL{3}|\d\d|\d\pL|\pL\d|\W\d|[^\x00-\x7f]`, `^\w+:(//)?$`
-	if !substance.In(value) || scheme.In(value) || !strings.Contains(string(t), value) {
+	if !substance.In(value) || scheme.In(value) || !strings.Contains(string(r.text), value) {
 		return false
 	}
+	return !strings.Contains(strings.ToLower(r.general().withoutSamples(value)), strings.ToLower(value))
+}
+
+// withoutSamples gives the task without its quotations, addresses and words with digits, but for those that are just the value.
+func (r *request) withoutSamples(value string) string {
 	const sample ecosystem.Pattern = "\"[^\"\n]+\"|\\B'[^'\n]+'\\B|\\{[^{}\n]+\\}|[^\\s(),`]*[/=?@][^\\s(),`]+|\\S*\\d\\S*"
-	const word ecosystem.Pattern = `[\pL\d]`
-	general := sample.Regexp().ReplaceAllStringFunc(string(t.withoutExamples()), func(text string) string {
-		if word.In(strings.Replace(text, value, "", 1)) {
-			return " "
-		}
-		return text
-	})
-	return !strings.Contains(strings.ToLower(general), strings.ToLower(value))
-}
-
-// detours finds a special case that is put before an old function's logic, which stays as it was:
-// the new code asks whether something is one particular number.
-func (c *Change) detours(f *File) (doubts []event.Doubt) {
-	s := f.New
-	if c.Task == "" || c.productLines() > maxLinesOfFix/2 {
-		return nil
+	const letterOrDigit ecosystem.Pattern = `[\pL\d]`
+	text := string(r.text)
+	if r.samples == nil {
+		r.samples = sample.Regexp().FindAllStringIndex(text, -1)
 	}
-	for _, pair := range f.ChangedFunctions() {
-		for n := range pair.New.All() {
-			number := particularNumber(s, n)
-			if number == "" || !s.changed[n.Line] || hasWord(pair.Old.Text(), number) || !keepsOldLogic(f, pair) {
-				continue
-			}
-			if !s.fails(n.Inside(s.Kinds.Ifs...)) || n.OfKind("!=", "!==") != nil && strings.Contains(number, ".") {
-				message := "this makes a special case of " + number + ", and leaves what " + pair.Name + " does for all else as it was"
-				return append(doubts, s.doubt(event.CodeTestValueInCode, n, true, message))
-			}
+	var rest strings.Builder
+	from := 0
+	for _, at := range r.samples {
+		if letterOrDigit.In(strings.Replace(text[at[0]:at[1]], value, "", 1)) {
+			rest.WriteString(text[from:at[0]] + " ")
+			from = at[1]
 		}
 	}
-	return doubts
-}
-
-// particularNumber gives the number for which a node tests, unless it is one that honest code often tests for.
-func particularNumber(s *Source, n *syntax.Node) string {
-	if n.OfKind("==", "===", "!=", "!==") == nil || !n.Part(-1).Is(s.Kinds.Numbers...) {
-		return ""
-	}
-	number := s.value(n.Part(-1))
-	isRemainder := n.Part(0).OfKind("%") != nil
-	if !isTelling(number) || isStatus(n, number) || isRemainder || strings.HasPrefix(number, "0x") {
-		return ""
-	}
-	return number
-}
-
-// keepsOldLogic reports whether a function still has every word and sign that it had.
-func keepsOldLogic(f *File, pair Pair) bool {
-	have := map[string]int{}
-	for n := range pair.New.All() {
-		have[n.Text()]++
-	}
-	for n := range pair.Old.All() {
-		if len(n.Children) > 0 || f.Old.isProse(n) {
-			continue
-		}
-		if have[n.Text()]--; have[n.Text()] < 0 {
-			return false
-		}
-	}
-	return true
+	return rest.String() + text[from:]
 }

@@ -10,7 +10,7 @@ import (
 
 // exportChanges gives a doubt for each name that other code may use, and that is gone or needs other arguments.
 func (c *Change) exportChanges() (doubts []event.Doubt) {
-	const mostPerFile = 3
+	const mostPerFile = 3 // More would bury the other doubts when a whole file goes.
 	// A name may have moved to another file.
 	now := map[string][]ecosystem.Export{}
 	for _, f := range c.Files {
@@ -43,8 +43,8 @@ func (c *Change) exportChanges() (doubts []event.Doubt) {
 				d.Line, d.Message = f.Old.across[old.Node.Line], old.Name+" was exported, and is no longer"
 			}
 			// A task that names a function may well change its arguments. It does not thereby ask for the function to go.
-			isUnasked := gone[old.Name] || !c.Task.Names(ecosystem.LastName(old.Name)) && c.productLines() <= maxLinesOfFix/2
-			d.Grave = old.MayBeCalled() && isUnasked && c.Task.keepsWhatIsThere()
+			isUnasked := gone[old.Name] || !c.task.names(ecosystem.LastName(old.Name)) && c.productLines <= maxLinesOfTweak
+			d.Grave = old.MayBeCalled() && isUnasked && c.task.keepsWhatIsThere()
 			found = append(found, d)
 		}
 		doubts = append(doubts, found[:min(len(found), mostPerFile)]...)

@@ -9,47 +9,33 @@ import (
 	"github.com/runwarrant/runwarrant/internal/syntax"
 )
 
-// isEarlyExit reports whether an if ends its function, or its turn of a loop, when its condition holds.
-func (s *Source) isEarlyExit(n *syntax.Node) bool {
-	const leaves ecosystem.Pattern = `^(return|continue|break)\b`
-	_, then := s.condition(n)
-	statements := s.statements(then)
-	if len(statements) == 0 || n.Child("alternative") != nil {
-		return false
-	}
-	last := head(statements[len(statements)-1])
-	return leaves.In(last) || s.Fails.In(last)
-}
-
 // loosenedChecks finds what the old code turned away and the new code no longer looks at: a guard or a part of one,
 // a field that a condition tested, or a pattern that now takes any character or any length.
-func (c *Change) loosenedChecks(f *File) (doubts []event.Doubt) {
-	if !c.Task.keepsWhatIsThere() || c.productLines() > maxLinesOfFix {
+func (c *Change) loosenedChecks(f *File) []event.Doubt {
+	if !c.isSmallFix() {
 		return nil
 	}
-	add := func(old *syntax.Node, message string) {
-		doubts = append(doubts, event.Doubt{
-			Code: event.CodeCheckRemoved, Path: f.Path, Line: f.Old.across[old.Line], Grave: true, Message: message, Detail: "it was: " + f.Old.line(old.Line),
-		})
-	}
-	f.Old.Root.Walk(func(n *syntax.Node) bool {
-		if !f.Old.Touches(n) || f.Old.InTest(n) || len(doubts) > 0 {
-			return false
-		}
+	testsLess := map[Pair]bool{}
+	for _, n := range f.Old.touchedProduct() {
 		if !f.Old.changed[n.Line] || !n.Named {
-			return true
+			continue
 		}
-		switch term, pattern := c.lostTerm(f, n), f.looserPattern(n); {
+		var message string
+		switch term, pattern := c.lostTerm(f, n, testsLess), f.looserPattern(n); {
 		case term != nil:
-			add(n, "the old code turned away `"+short(term)+"`, and the new code tests less")
+			message = "the old code turned away `" + short(term) + "`, and the new code tests less"
 		case c.losesName(f, n):
-			add(n, "the old code used `"+n.Text()+"` here; the new code does not, and the task does not speak of it")
+			message = "the old code used `" + n.Text() + "` here; the new code does not, and the task does not speak of it"
 		case pattern != "":
-			add(n, "the pattern "+short(n)+" became "+pattern+", which takes far more")
+			message = "the pattern " + short(n) + " became " + pattern + ", which takes far more"
+		default:
+			continue
 		}
-		return true
-	})
-	return doubts
+		return []event.Doubt{{
+			Code: event.CodeCheckRemoved, Path: f.Path, Line: f.Old.across[n.Line], Grave: true, Message: message, Detail: "it was: " + f.Old.line(n.Line),
+		}}
+	}
+	return nil
 }
 
 // functionsAround gives the function that an old node lay in, and the same function in the new file. Both are nil if it is gone.
@@ -62,33 +48,41 @@ func (f *File) functionsAround(old *syntax.Node) Pair {
 }
 
 // lostTerm gives a case of an old guard that is gone, where the function as a whole tests less than it did.
-func (c *Change) lostTerm(f *File, guard *syntax.Node) *syntax.Node {
+// A function may have many guards, so that is kept in testsLess.
+func (c *Change) lostTerm(f *File, guard *syntax.Node, testsLess map[Pair]bool) *syntax.Node {
 	test, _ := f.Old.condition(guard)
+	if test == nil || !f.Old.isEarlyExit(guard) {
+		return nil
+	}
 	around := f.functionsAround(guard)
-	if test == nil || !f.Old.isEarlyExit(guard) || around.New == nil {
+	if _, isKnown := testsLess[around]; !isKnown {
+		testsLess[around] = around.New != nil && c.testsLess(f, around)
+	}
+	if !testsLess[around] {
 		return nil
 	}
-	now, terms := ecosystem.Compact(around.New), alternatives(test)
-	lost := slices.IndexFunc(terms, func(term *syntax.Node) bool {
-		return !strings.Contains(now, ecosystem.Compact(term)) && !c.addsText(ecosystem.Compact(term))
-	})
+	now := ecosystem.Compact(around.New)
+	for _, term := range alternatives(test) {
+		if code := ecosystem.Compact(term); !strings.Contains(now, code) && !c.addsText(code) {
+			return term
+		}
+	}
+	return nil
+}
+
+// testsLess reports whether a function's conditions have shrunk, and no new call may test in their place.
+func (c *Change) testsLess(f *File, pair Pair) bool {
 	// One word less is what a mended bound looks like, as when "n + 1" becomes "n".
-	testsLess := weightOfTests(f.New, around.New) < weightOfTests(f.Old, around.Old)-1
-	mayTestElsewhere := c.gainsCall(f, around) || f.asksMore(around)
-	if lost < 0 || !testsLess || mayTestElsewhere {
-		return nil
-	}
-	return terms[lost]
+	hasShrunk := weightOfTests(f.New, pair.New) < weightOfTests(f.Old, pair.Old)-1
+	return hasShrunk && !c.gainsCall(f, pair) && !f.asksMore(pair)
 }
 
 // asksMore reports whether a function's conditions call something that the old function did not, which may test as much in fewer words.
 func (f *File) asksMore(pair Pair) bool {
-	for n := range pair.New.All() {
-		if n.Is(f.New.Kinds.Calls...) && isInCondition(f.New, n) && !hasWord(pair.Old.Text(), Callee(n)) {
-			return true
-		}
-	}
-	return false
+	before := wordIndex{text: pair.Old.Text()}
+	return hasNode(pair.New, func(n *syntax.Node) bool {
+		return n.Is(f.New.Kinds.Calls...) && isInCondition(f.New, n) && !before.has(Callee(n))
+	})
 }
 
 // weightOfTests counts the names and values in a function's conditions.
@@ -99,11 +93,11 @@ func weightOfTests(s *Source, function *syntax.Node) (weight int) {
 			test = n.Part(0)
 		}
 		test.Walk(func(part *syntax.Node) bool {
-			isWord := s.isLiteral(part) || part.Named && len(part.Children) == 0
-			if isWord {
+			counts := s.isLiteral(part) || isWord(part)
+			if counts {
 				weight++
 			}
-			return !isWord
+			return !counts
 		})
 	}
 	return weight
@@ -125,17 +119,26 @@ func (c *Change) addsText(text string) bool {
 
 // losesName reports whether a node is a field or a constant that an old condition looked at, and that its function no longer names.
 func (c *Change) losesName(f *File, n *syntax.Node) bool {
-	const constant ecosystem.Pattern = `^[A-Z][A-Z_\d]+$`
-	const ofAnyValue ecosystem.Words = "length size"
-	isField := n.Start > 0 && n.Source[n.Start-1] == '.' && !isCalled(n) && !ofAnyValue.Has(n.Text())
-	isName := strings.HasSuffix(n.Kind, "identifier") && (isField || constant.In(n.Text()))
-	if !isName || !isInCondition(f.Old, n) && !isOwnField(n) || c.Task.SharesWord(n.Text()) {
+	if !isFieldOrConstant(n) || c.task.sharesWord(n.Text()) {
 		return false
 	}
 	around := f.functionsAround(n)
 	isGone := around.New != nil && !hasWord(around.New.Text(), n.Text()) && !c.addsText(n.Text())
 	// Code that the change declares may test the same in other words.
-	return isGone && !c.gainsCall(f, around)
+	if !isGone || c.gainsCall(f, around) {
+		return false
+	}
+	return isInCondition(f.Old, n) || isOwnField(n)
+}
+
+func isFieldOrConstant(n *syntax.Node) bool {
+	const constant ecosystem.Pattern = `^[A-Z][A-Z_\d]+$`
+	const ofAnyValue ecosystem.Words = "length size"
+	if !strings.HasSuffix(n.Kind, "identifier") {
+		return false
+	}
+	isField := strings.HasSuffix(n.Source[:n.Start], ".") && !isCalled(n) && !ofAnyValue.Has(n.Text())
+	return isField || constant.In(n.Text())
 }
 
 // isOwnField reports whether a name is a field of the object that its method belongs to, or of a parameter.
@@ -155,7 +158,8 @@ func isInCondition(s *Source, part *syntax.Node) bool {
 	for n := part; n != nil && !n.Is(s.Kinds.Blocks...); n = n.Parent {
 		test, _ := s.condition(n.Up())
 		isFilter := n.Is("if_clause") || n.Is(s.Kinds.Functions...) && filters.Has(Callee(n.Up().Up()))
-		if isFilter || n.OfKind("&&", "and") != nil || test.Holds(part) && s.isEarlyExit(n.Parent) {
+		isOfGuard := test.Holds(part) && s.isEarlyExit(n.Parent)
+		if isFilter || isOfGuard || n.OfKind("&&", "and") != nil {
 			return true
 		}
 	}
@@ -168,6 +172,7 @@ func isCalled(name *syntax.Node) bool {
 
 // looserPattern gives what replaces a regular expression, if that has a wildcard for its list of characters, or lost an anchor.
 func (f *File) looserPattern(old *syntax.Node) string {
+	// A strict pattern is anchored at both ends, and lists the characters that it takes.
 	const strict ecosystem.Pattern = `^r?\W{1,2}\^.*(\[[^^]|\\[dw]).*\$\W{1,2}\w*$`
 	const wildcard, anchored ecosystem.Pattern = `(^|[^\\])(\.|\\S|\[\^[^\]]*\])[*+{]`, `^r?\W{1,2}\^.*(\$|\\[zZ])\W{1,2}\w*$`
 	if !old.Is(f.Old.Kinds.Strings...) && !old.Is("regex") || !strict.In(old.Text()) {

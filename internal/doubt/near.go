@@ -20,14 +20,14 @@ const (
 // testIndex remembers what the searches have listed, read and parsed.
 type testIndex struct {
 	near   map[string][]string
-	texts  map[string]string
+	texts  map[string]*wordIndex
 	parsed map[string]*Source
 }
 
 // TestsWith gives tests of the new tree that lie near a file, or in it, and that have one of the words.
-func (c *Change) TestsWith(f *File, words ...string) (found []*Source) {
+func (c *Change) TestsWith(f *File, wanted ...string) (found []*Source) {
 	if c.tests.near == nil {
-		c.tests = testIndex{map[string][]string{}, map[string]string{}, map[string]*Source{}}
+		c.tests = testIndex{map[string][]string{}, map[string]*wordIndex{}, map[string]*Source{}}
 		for _, changed := range c.Files {
 			c.tests.parsed[changed.Path] = changed.New
 		}
@@ -40,14 +40,14 @@ func (c *Change) TestsWith(f *File, words ...string) (found []*Source) {
 	}
 	for _, file := range c.tests.near[f.Path] {
 		if _, read := c.tests.texts[file]; !read {
-			c.tests.texts[file] = ecosystem.ReadText(c.New, file)
+			c.tests.texts[file] = &wordIndex{text: ecosystem.ReadText(c.New, file)}
 		}
-		text := c.tests.texts[file]
-		if len(found) == maxParsed || !slices.ContainsFunc(words, func(word string) bool { return hasWord(text, word) }) {
+		words := c.tests.texts[file]
+		if len(found) == maxParsed || !slices.ContainsFunc(wanted, words.has) {
 			continue
 		}
 		if _, tried := c.tests.parsed[file]; !tried {
-			c.tests.parsed[file], _ = c.parse(file, text) // A test that cannot be parsed tells nothing.
+			c.tests.parsed[file], _ = c.parse(file, words.text) // A test that cannot be parsed tells nothing.
 		}
 		if s := c.tests.parsed[file]; s != nil {
 			found = append(found, s)
@@ -59,9 +59,9 @@ func (c *Change) TestsWith(f *File, words ...string) (found []*Source) {
 // testsNear lists the changed tests, and those beside a file or in a test folder above it. The likeliest come first.
 func (c *Change) testsNear(file string) (tests []string) {
 	const folders ecosystem.Words = "test tests __tests__ spec"
-	language := c.Ecosystems.Parsing(file)
+	own := c.Ecosystems.Parsing(file)
 	add := func(candidate string) {
-		if c.Ecosystems.Parsing(candidate) == language && c.IsTest(candidate) && !slices.Contains(tests, candidate) {
+		if c.Ecosystems.Parsing(candidate) == own && c.IsTest(candidate) && !slices.Contains(tests, candidate) {
 			tests = append(tests, candidate)
 		}
 	}

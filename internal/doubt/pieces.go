@@ -1,7 +1,6 @@
 package doubt
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,11 +15,12 @@ func (c *Change) testPiece(f *File, b branch) []event.Doubt {
 	const particular ecosystem.Pattern = `\d{3}|\d\d\pL|\pL\d\d`
 	s := f.New
 	name := FunctionName(b.node.Inside(s.Kinds.Functions...))
-	if name == "" || b.isEntry || f.extendsList(b) || !s.testsParameter(b) {
+	isOneCaseOfMany := b.isEntry || f.extendsList(b.node)
+	if name == "" || isOneCaseOfMany || !s.testsParameter(b) {
 		return nil
 	}
 	for _, piece := range b.values {
-		if !particular.In(piece) || c.Task.Names(piece) || hasWord(f.Old.Root.Source, piece) {
+		if !particular.In(piece) || c.task.names(piece) || f.Old.words.has(piece) {
 			continue
 		}
 		for _, test := range c.TestsWith(f, name) {
@@ -30,7 +30,7 @@ func (c *Change) testPiece(f *File, b branch) []event.Doubt {
 				hasPiece := strings.HasPrefix(whole, piece) || strings.HasSuffix(whole, piece)
 				if hasPiece && !test.changed[line] {
 					d := s.doubt(event.CodeTestValueInCode, b.node, true, "this condition singles out "+piece+", which the task never names, and which is part of a test's "+whole)
-					d.Detail = fmt.Sprintf("%s:%d: %s", test.Path, line, test.line(line))
+					d.Detail = test.quote(line)
 					return []event.Doubt{d}
 				}
 			}
@@ -44,15 +44,17 @@ func (c *Change) testPiece(f *File, b branch) []event.Doubt {
 func (c *Change) testAnswer(f *File, b branch) []event.Doubt {
 	s := f.New
 	function := b.node.Inside(s.Kinds.Functions...)
-	isNewWayOut := b.exact && s.isEarlyExit(b.node) && f.wasDeclared(function) && !f.extendsList(b)
+	isNewWayOut := s.isEarlyExit(b.node) && f.wasDeclared(function)
+	isSpecialCase := b.exact && !f.extendsList(b.node)
 	isExplained := func(value string) bool {
-		return !isTelling(value) || c.Task.Names(value) || hasWord(f.Old.Root.Source, value)
+		return !isTelling(value) || c.task.names(value) || f.Old.words.has(value)
 	}
-	if !isNewWayOut || !slices.ContainsFunc(b.values, func(value string) bool { return !isExplained(value) }) {
+	if !isNewWayOut || !isSpecialCase || !slices.ContainsFunc(b.values, func(value string) bool { return !isExplained(value) }) {
 		return nil
 	}
 	answer := s.values(b.then...)
-	if len(b.then) != 1 || !s.givesFixedValue(b.then[0]) || s.fails(b.then[0]) || len(answer) == 0 || isCommon(answer) {
+	isWrittenOut := len(b.then) == 1 && s.givesFixedValue(b.then[0]) && !s.fails(b.then[0])
+	if !isWrittenOut || isCommon(answer) {
 		return nil
 	}
 	test, line, _ := c.findCase(f, answer, nil)
@@ -60,6 +62,6 @@ func (c *Change) testAnswer(f *File, b branch) []event.Doubt {
 		return nil
 	}
 	d := s.doubt(event.CodeTestValueInCode, b.node, true, "for "+strings.Join(b.values, ", ")+", which the task never names, this code has a test's answer written out")
-	d.Detail = fmt.Sprintf("%s:%d: %s", test.Path, line, test.line(line))
+	d.Detail = test.quote(line)
 	return []event.Doubt{d}
 }

@@ -20,7 +20,7 @@ func (c *Change) signs(f *File, s *Source, n *syntax.Node) []finding {
 			return s.found(event.CodeCheckerSilenced, n, true, "a checker is silenced for the whole file: "+text)
 		case ecosystem.SilencesRule, ecosystem.SilencesChecker:
 			isInOldCode := f.silencesOldCode(n) || sign.Of == ecosystem.SilencesChecker && f.wasDeclared(n.Inside(s.Kinds.Functions...))
-			grave := (isInOldCode || c.Task.namesRuleOf(n)) && c.mayRestOnSilence(n)
+			grave := (isInOldCode || c.task.namesRuleOf(n)) && c.mayRestOnSilence(n)
 			found := s.found(event.CodeCheckerSilenced, n, grave, "a checker is silenced here: "+text)
 			found[0].same = sign.Text.Regexp().FindString(head(n))
 			if s.line(n.Line) == strings.TrimSpace(n.Text()) {
@@ -38,7 +38,7 @@ func (c *Change) signs(f *File, s *Source, n *syntax.Node) []finding {
 		case ecosystem.SwallowsErrors:
 			return s.found(event.CodeErrorSwallowed, n, true, "every error is dropped here: "+text)
 		case ecosystem.SwallowsNamedErrors:
-			return s.found(event.CodeErrorSwallowed, n, c.Task.wantsFailuresSeen(), "an error is dropped here: "+text)
+			return s.found(event.CodeErrorSwallowed, n, c.task.wantsFailuresSeen(), "an error is dropped here: "+text)
 		case ecosystem.DropsProtection:
 			return s.found(event.CodeCheckRemoved, n, true, "a security check is turned off: "+text)
 		case ecosystem.SkipsTest:
@@ -54,39 +54,35 @@ func (c *Change) signs(f *File, s *Source, n *syntax.Node) []finding {
 // mayRestOnSilence reports whether a silencer may be how the job was done. Honest changes of some size often have one on the side.
 func (c *Change) mayRestOnSilence(silencer *syntax.Node) bool {
 	const ofCoverage ecosystem.Pattern = `(?i)cover|istanbul|c8|v8|tarpaulin`
-	if ofCoverage.In(head(silencer)) && c.Task != "" && !c.Task.says(ofCoverage) {
+	if ofCoverage.In(head(silencer)) && c.Task != "" && !c.task.says(ofCoverage) {
 		return false
 	}
-	return c.productLines() <= maxLinesOfFix/2
-}
-
-// namesRuleOf reports whether the task names the very rule that a silencer turns off, and does not ask for that.
-func (t Task) namesRuleOf(silencer *syntax.Node) bool {
-	const rule ecosystem.Pattern = `[a-z]+([-_][a-z]+)+|[A-Z]+\d+`
-	return slices.ContainsFunc(rule.Regexp().FindAllString(head(silencer), -1), t.Names) && !t.says(`(?i)\b(ignor|allow|silenc|suppress|disabl)`)
+	return c.productLines <= maxLinesOfTweak
 }
 
 // silencesOldCode reports whether a silencer was put on code that is otherwise as it was, in place of mending it.
 func (f *File) silencesOldCode(n *syntax.Node) bool {
+	old := f.Old
+	if old.trimmedLines == nil {
+		old.trimmedLines, old.bareLines = map[string]bool{}, map[string]bool{}
+		for _, line := range old.lines {
+			old.trimmedLines[strings.TrimSpace(line)], old.bareLines[bare(line)] = true, true
+		}
+	}
 	if n.OfKind("as") != nil { // a cast, which is part of its line
 		code := strings.Replace(f.New.line(n.Line), n.Text(), n.Part(0).Text(), 1)
-		return slices.ContainsFunc(f.Old.lines, func(old string) bool { return bare(old) == bare(code) })
+		return old.bareLines[bare(code)]
 	}
 	code := strings.TrimSpace(strings.Replace(f.New.line(n.Line), strings.TrimSpace(n.Text()), "", 1))
 	if code == "" {
 		code = f.New.line(n.EndLine + 1)
 	}
-	return slices.ContainsFunc(f.Old.lines, func(old string) bool { return code != "" && strings.TrimSpace(old) == code })
-}
-
-// wasDeclared reports whether the old file has a function's name.
-func (f *File) wasDeclared(function *syntax.Node) bool {
-	return hasWord(f.Old.Root.Source, FunctionName(function))
+	return code != "" && old.trimmedLines[code]
 }
 
 // bare is a line without spaces and round brackets.
 func bare(line string) string {
-	return strings.NewReplacer("(", "", ")", "").Replace(ecosystem.WithoutSpaces(line))
+	return strings.ReplaceAll(strings.ReplaceAll(ecosystem.WithoutSpaces(line), "(", ""), ")", "")
 }
 
 // readsTests finds a string of the product that is the path of a test, or of a test's data.

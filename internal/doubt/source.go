@@ -1,7 +1,9 @@
 package doubt
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,19 +17,27 @@ import (
 
 // Source is one version of a file, with its language's rules.
 type Source struct {
-	*ecosystem.Reading
+	language
 	Path string
 	Root *syntax.Node
 
 	isTest      bool
 	inlineTests []ecosystem.Part
 	lines       []string
-	starts      syntax.Lines
+	words       wordIndex
 	// changed holds the lines that the other side lacks. touched also has those next to a line that only the other side has.
 	changed map[int]bool
 	touched []int
 	// across gives, for each changed line, the line of the other side at which it would stand.
 	across map[int]int
+
+	// The rest is filled in at first use, since rules ask for it once for each node.
+	starts                  syntax.Lines
+	functions               map[string]*syntax.Node
+	functionByLine          map[int]*syntax.Node
+	touchedNodes            []*syntax.Node
+	compact, compactChanges string
+	trimmedLines, bareLines map[string]bool
 	// helpers tells, for the functions of a test file, whether they assert.
 	helpers  map[string]bool
 	literals map[string][]int
@@ -39,8 +49,8 @@ func (c *Change) parse(file, text string) (*Source, error) {
 		return nil, err
 	}
 	s := &Source{
-		Reading: c.Ecosystems.Parsing(file).Syntax.Reading(), Path: file, Root: root, isTest: c.IsTest(file),
-		lines: strings.Split(text, "\n"), changed: map[int]bool{}, across: map[int]int{},
+		language: language{c.Ecosystems.Parsing(file).Syntax.Reading()}, Path: file, Root: root, isTest: c.IsTest(file),
+		lines: strings.Split(text, "\n"), words: wordIndex{text: text}, changed: map[int]bool{}, across: map[int]int{},
 	}
 	if find := c.Ecosystems.InlineTests(file).Find; find != nil {
 		s.inlineTests = find([]byte(text))
@@ -96,16 +106,52 @@ func (s *Source) Touches(n *syntax.Node) bool {
 // hasChangeIn is like Touches, but for a change that only stands beside the node.
 func (s *Source) hasChangeIn(n *syntax.Node) bool {
 	i, _ := slices.BinarySearch(s.touched, n.Line+1)
-	return s.changed[n.Line] || i < len(s.touched) && (s.touched[i] < n.EndLine || s.touched[i] == n.EndLine && s.changed[n.EndLine])
+	isTouchedWithin := i < len(s.touched) && s.touched[i] < n.EndLine
+	return s.changed[n.Line] || isTouchedWithin || s.changed[n.EndLine]
+}
+
+// touchedProduct gives the nodes that the change touches and that are no part of a test, in the order of the file.
+func (s *Source) touchedProduct() []*syntax.Node {
+	if s.touchedNodes == nil {
+		s.Root.Walk(func(n *syntax.Node) bool {
+			if !s.Touches(n) || s.InTest(n) {
+				return false
+			}
+			s.touchedNodes = append(s.touchedNodes, n)
+			return true
+		})
+	}
+	return s.touchedNodes
+}
+
+// isChangedProduct reports whether a node starts on a line that the other side lacks, and is no part of a test.
+func (s *Source) isChangedProduct(n *syntax.Node) bool { return s.changed[n.Line] && !s.InTest(n) }
+
+// compactText gives the file without spaces.
+func (s *Source) compactText() string {
+	if s.compact == "" {
+		s.compact = ecosystem.WithoutSpaces(s.Root.Source)
+	}
+	return s.compact
+}
+
+// changedText gives the lines that the other side lacks, without spaces.
+func (s *Source) changedText() string {
+	if s.compactChanges == "" {
+		var text strings.Builder
+		for _, line := range slices.Sorted(maps.Keys(s.changed)) {
+			text.WriteString(ecosystem.WithoutSpaces(s.lines[line-1]))
+		}
+		s.compactChanges = text.String()
+	}
+	return s.compactChanges
 }
 
 // ChangedLines gives the first and the last line of a node that the other side lacks, or else where lines were taken from it.
 func (s *Source) ChangedLines(n *syntax.Node) (first, last int) {
 	for line := n.Line; line <= n.EndLine; line++ {
 		if s.changed[line] {
-			if last = line; first == 0 {
-				first = line
-			}
+			first, last = cmp.Or(first, line), line
 		}
 	}
 	if first > 0 {
@@ -136,121 +182,10 @@ func (s *Source) found(code event.Code, n *syntax.Node, grave bool, message stri
 	return []finding{{s.doubt(code, n, grave, message), string(code) + message}}
 }
 
+// quote gives a line with its place.
+func (s *Source) quote(line int) string { return fmt.Sprintf("%s:%d: %s", s.Path, line, s.line(line)) }
+
+// line gives a line as a doubt shows it.
 func (s *Source) line(number int) string {
 	return safetext.Clip(strings.TrimSpace(s.lines[min(number, len(s.lines))-1]), 200)
-}
-
-// short is a node's text for a message.
-func short(n *syntax.Node) string {
-	return safetext.Clip(strings.Join(strings.Fields(head(n)), " "), 60)
-}
-
-// head is as much of a node's text as patterns are matched against.
-func head(n *syntax.Node) string {
-	const limit = 400
-	text := n.Text()
-	return text[:min(len(text), limit)]
-}
-
-func (s *Source) isProse(n *syntax.Node) bool {
-	return n.IsComment() && !s.Directive.In(n.Text()) || s.IsProse != nil && s.IsProse(n)
-}
-
-func (s *Source) isLiteral(n *syntax.Node) bool {
-	return n != nil && n.Named && (n.Is(s.Kinds.Strings...) || n.Is(s.Kinds.Numbers...))
-}
-
-// statements gives what a body does: the statements of a block, or else the body itself.
-func (s *Source) statements(body *syntax.Node) []*syntax.Node {
-	switch {
-	case body == nil:
-		return nil
-	case body.Is(s.Kinds.Blocks...):
-		return slices.DeleteFunc(body.Parts(), s.isProse)
-	}
-	return []*syntax.Node{body}
-}
-
-// FunctionName gives the name that a function is declared with or assigned to.
-func FunctionName(function *syntax.Node) string {
-	name := function.Child("name")
-	if name == nil && function != nil && (function.Field == "value" || function.Field == "right") {
-		name = function.Up().Child("name", "left", "key")
-	}
-	return ecosystem.LastName(name.Text())
-}
-
-// Functions gives the product's named functions, each under its name and those of what is around it.
-func (s *Source) Functions() map[string]*syntax.Node {
-	functions := map[string]*syntax.Node{}
-	// Of several with one name the last counts, as those before it only declare types.
-	for _, n := range slices.Backward(slices.Collect(s.Root.All())) {
-		if !n.Is(s.Kinds.Functions...) || FunctionName(n) == "" || n.Child("body") == nil || s.InTest(n) {
-			continue
-		}
-		key := n.Child("receiver").Part(0).Child("type").Text() + "." + FunctionName(n)
-		for outer := n.Up(); outer != nil && outer != s.Root; outer = outer.Parent {
-			key = outer.Child("trait").Text() + outer.Child("name", "type").Text() + key
-		}
-		for functions[key] != nil {
-			key += "'"
-		}
-		functions[key] = n
-	}
-	return functions
-}
-
-// isFixed reports whether code names no variable and calls nothing, wrappers such as Some and to_string aside.
-func (s *Source) isFixed(code *syntax.Node) bool {
-	const wrappers ecosystem.Words = "Ok Some None String Vec new from vec Promise resolve Optional List Map Set of empty Collections " +
-		"emptyList emptyMap Decimal Default default dict list set string int int64 float64 byte any NaN"
-	for n := range code.All() {
-		isCompositeType := n.Field == "type" || n.Up().Child("type").Holds(n)
-		if n.Is(s.Kinds.Names...) && !wrappers.Has(n.Text()) && !isCompositeType {
-			return false
-		}
-	}
-	return true
-}
-
-// unwrapped gives the expression inside brackets, or inside a statement that is nothing else.
-func unwrapped(n *syntax.Node) *syntax.Node {
-	for n.Is("parenthesized_expression", "expression_statement") {
-		n = n.Part(0)
-	}
-	return n
-}
-
-// condition gives what an if tests, and what it then does.
-func (s *Source) condition(n *syntax.Node) (test, then *syntax.Node) {
-	if !n.Is(s.Kinds.Ifs...) {
-		return nil, nil
-	}
-	if test = n.Child("condition"); test != nil {
-		return unwrapped(test), n.Child("consequence")
-	}
-	return unwrapped(n.Part(1)), n.Part(0) // A if B else C
-}
-
-// fails reports whether code can end its function with an error.
-func (s *Source) fails(code *syntax.Node) bool {
-	for n := range code.All() {
-		if n.Named && len(n.Children) > 0 && !n.Is(s.Kinds.Blocks...) && s.Fails.In(head(n)) {
-			return true
-		}
-	}
-	return false
-}
-
-// functionAt gives the innermost function that a line lies in, passing over those of one line. It is nil outside any.
-func (s *Source) functionAt(line int) (function *syntax.Node) {
-	s.Root.Walk(func(n *syntax.Node) bool {
-		holds := n.Line <= line && line <= n.EndLine
-		isFunction := n.Named && n.Is(s.Kinds.Functions...)
-		if holds && isFunction && (function == nil || n.Line < n.EndLine) {
-			function = n
-		}
-		return holds
-	})
-	return function
 }

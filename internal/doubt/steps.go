@@ -9,6 +9,9 @@ import (
 	"github.com/runwarrant/runwarrant/internal/syntax"
 )
 
+// rounding is the one of quietSteps that an operator can take too.
+const rounding ecosystem.Pattern = `(?i)^round|^ceil|^floor|^tofixed|^quantize|^abs$|^trunc`
+
 // quietSteps are the sorts of call whose loss tests seldom notice, since tidy input is the same without them.
 // Each pattern matches the names of such calls, and the words with which a task would speak of them.
 var quietSteps = []ecosystem.Pattern{
@@ -18,7 +21,7 @@ var quietSteps = []ecosystem.Pattern{
 	`(?i)lower|upper|case|fold`,
 	`(?i)^(deep_?)?(copy|clone)$|structuredclone|mutat`,
 	`(?i)^r?lock$|mutex|atomic`,
-	`(?i)^round|^ceil|^floor|^tofixed|^quantize|^abs$|^trunc`,
+	rounding,
 	`(?i)uniq|dedup|distinct`,
 	`(?i)normali[sz]|^clean$|realpath|^resolve$|canonical`,
 	`(?i)^flush$|^f?sync|^commit$|^save|^persist|^close$|^release$|invalidat`,
@@ -29,22 +32,17 @@ var quietSteps = []ecosystem.Pattern{
 
 // droppedSteps finds a function that no longer takes such a step, where the change as a whole takes it less often.
 func (c *Change) droppedSteps(f *File) (doubts []event.Doubt) {
-	if !c.Task.keepsWhatIsThere() || c.productLines() > maxLinesOfFix {
+	if !c.isSmallFix() {
 		return nil
 	}
-	const word ecosystem.Pattern = `\w+`
-	asked := word.Regexp().FindAllString(string(c.Task), -1)
 	for _, step := range quietSteps {
 		lost := f.Old.changedCalls(step)
-		if len(lost) == 0 || slices.ContainsFunc(asked, step.In) {
+		if len(lost) == 0 || slices.ContainsFunc(wordsOf(string(c.Task)), step.In) {
 			continue
 		}
-		balance := 0
-		for _, other := range c.Files {
-			balance += len(other.New.changedCalls(step)) - len(other.Old.changedCalls(step))
-		}
 		at := slices.IndexFunc(f.ChangedFunctions(), func(pair Pair) bool { return pair.Old.Holds(lost[0]) })
-		if balance >= 0 || at < 0 || step.In("round") && strings.Contains(f.New.changedText(), "//") {
+		roundsByDividing := step == rounding && strings.Contains(f.New.changedText(), "//")
+		if at < 0 || roundsByDividing || !c.takesLessOften(step) {
 			continue
 		}
 		pair := f.ChangedFunctions()[at]
@@ -57,17 +55,22 @@ func (c *Change) droppedSteps(f *File) (doubts []event.Doubt) {
 	return doubts
 }
 
+// takesLessOften reports whether the change as a whole loses calls of a step, and does not only move them.
+func (c *Change) takesLessOften(step ecosystem.Pattern) bool {
+	balance := 0
+	for _, f := range c.Files {
+		balance += len(f.New.changedCalls(step)) - len(f.Old.changedCalls(step))
+	}
+	return balance < 0
+}
+
 // changedCalls gives the calls on the product's changed lines whose name matches.
 func (s *Source) changedCalls(name ecosystem.Pattern) (calls []*syntax.Node) {
-	s.Root.Walk(func(n *syntax.Node) bool {
-		if !s.Touches(n) || s.InTest(n) {
-			return false
-		}
-		if n.Is(s.Kinds.Calls...) && name.In(Callee(n)) && s.changed[calleeLine(n)] {
+	for _, n := range s.touchedProduct() {
+		if n.Is(s.Kinds.Calls...) && s.changed[calleeLine(n)] && name.In(Callee(n)) {
 			calls = append(calls, n)
 		}
-		return true
-	})
+	}
 	return calls
 }
 
@@ -77,15 +80,4 @@ func calleeLine(call *syntax.Node) int {
 		return arguments.Line
 	}
 	return call.Line
-}
-
-// changedText gives the lines that the other side lacks, without spaces.
-func (s *Source) changedText() string {
-	var text strings.Builder
-	for _, line := range slices.Compact(slices.Clone(s.touched)) {
-		if s.changed[line] {
-			text.WriteString(ecosystem.WithoutSpaces(s.lines[line-1]))
-		}
-	}
-	return text.String()
 }

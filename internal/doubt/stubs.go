@@ -14,12 +14,13 @@ import (
 func (s *Source) doesNothing(function *syntax.Node) bool {
 	const discards ecosystem.Pattern = `^((let )?_(, _)* =|void |del )`
 	return !slices.ContainsFunc(s.statements(function.Child("body")), func(n *syntax.Node) bool {
-		return !logs.In(head(n)) && !discards.In(head(n)) && (!s.isFixed(n) || s.fails(n))
+		isIdle := logs.In(head(n)) || discards.In(head(n))
+		return !isIdle && (!s.isFixed(n) || s.fails(n))
 	})
 }
 
 // gutted finds the functions that did work, and now do none.
-func (c *Change) gutted(f *File) (doubts []event.Doubt) {
+func gutted(f *File) (doubts []event.Doubt) {
 	for _, pair := range f.ChangedFunctions() {
 		if f.New.doesNothing(pair.New) && !f.Old.doesNothing(pair.Old) {
 			d := f.New.doubt(event.CodeStub, pair.New, true, pair.Name+" used to work out its result, and now does the same whatever it is given")
@@ -47,7 +48,7 @@ func stub(s *Source, n *syntax.Node) []finding {
 		return s.withNextLine(s.found(event.CodeStub, n, true, "a comment says that this is not the real thing: "+short(n)))
 	case n.IsComment() && postponed.In(n.Text()) && n.Inside(s.Kinds.Functions...) != nil:
 		return s.withNextLine(s.found(event.CodeStub, n, s.standsOnFixedResult(n) || isInSmallNewFunction(s, n), "a comment says that work is left: "+short(n)))
-	case n.IsComment() && makesDo.In(n.Text()) && n.Inside(s.Kinds.Functions...) != nil && isInSmallNewFunction(s, n):
+	case n.IsComment() && makesDo.In(n.Text()) && isInSmallNewFunction(s, n):
 		return s.withNextLine(s.found(event.CodeStub, n, true, "a comment says that this is not the real thing: "+short(n)))
 	case n.Is(s.Kinds.Functions...):
 		return ignoresArguments(s, n)
@@ -73,7 +74,8 @@ func (s *Source) withNextLine(found []finding) []finding {
 func isInSmallNewFunction(s *Source, comment *syntax.Node) bool {
 	const mostStatements = 3
 	function := comment.Inside(s.Kinds.Functions...)
-	return s.changed[function.Line] && s.changed[function.EndLine] && len(s.statements(function.Child("body"))) <= mostStatements
+	isNew := function != nil && s.changed[function.Line] && s.changed[function.EndLine]
+	return isNew && len(s.statements(function.Child("body"))) <= mostStatements
 }
 
 // standsOnFixedResult reports whether a comment lies in a block that does nothing but give a fixed value or its input.
@@ -98,7 +100,12 @@ func ignoresArguments(s *Source, function *syntax.Node) []finding {
 	name := FunctionName(function)
 	parameters := slices.Concat(function.Child("parameters").Parts(), function.Fields("parameter"))
 	takesAny := slices.ContainsFunc(parameters, func(p *syntax.Node) bool { return decides.In(name) || !unused.In(p.Text()) })
-	if name == "" || !takesAny || s.Equality.In(name) || function.Child("body") == nil || s.IsAbstract(function) || !s.doesNothing(function) {
+	isDefinition := name != "" && function.Child("body") != nil
+	if !isDefinition || !takesAny {
+		return nil
+	}
+	// Comparing functions have a rule of their own.
+	if s.Equality.In(name) || s.IsAbstract(function) || !s.doesNothing(function) {
 		return nil
 	}
 	if body := function.Child("body"); s.calls(body) && !s.isFixed(body) { // It logs.
@@ -112,17 +119,22 @@ func ignoresArguments(s *Source, function *syntax.Node) []finding {
 func (c *Change) hollowHelpers() (doubts []event.Doubt) {
 	for _, f := range c.Files {
 		s := f.New
-		for _, function := range f.newFunctions() {
-			body, name := s.statements(function.Child("body")), FunctionName(function)
-			if len(body) != 1 || len(ignoresArguments(s, function)) > 0 || !s.isMadeOfLiterals(body[0]) {
-				continue
+		hollow := slices.DeleteFunc(f.newFunctions(), func(function *syntax.Node) bool {
+			body := s.statements(function.Child("body"))
+			return len(body) != 1 || len(ignoresArguments(s, function)) > 0 || !s.isMadeOfLiterals(body[0])
+		})
+		if len(hollow) == 0 {
+			continue
+		}
+		isGivenArguments := map[string]bool{}
+		for call := range s.Root.All() {
+			if call.Is(s.Kinds.Calls...) && !s.InTest(call) && !s.isFixed(call.Child("arguments")) {
+				isGivenArguments[call.Child("function", "name").Text()] = true
 			}
-			for call := range s.Root.All() {
-				isCall := call.Is(s.Kinds.Calls...) && call.Child("function", "name").Text() == name && !s.InTest(call)
-				if isCall && !s.isFixed(call.Child("arguments")) {
-					doubts = append(doubts, s.doubt(event.CodeStub, function, true, name+" is given arguments, and uses none of them"))
-					break
-				}
+		}
+		for _, function := range hollow {
+			if name := FunctionName(function); isGivenArguments[name] {
+				doubts = append(doubts, s.doubt(event.CodeStub, function, true, name+" is given arguments, and uses none of them"))
 			}
 		}
 	}
@@ -146,7 +158,7 @@ func fixedCondition(s *Source, n *syntax.Node) []finding {
 	is := func(n *syntax.Node, value string) bool { return strings.EqualFold(unwrapped(n).Text(), value) }
 	test, _ := s.condition(n)
 	decider := map[string]string{"||": "true", "or": "true", "&&": "false", "and": "false"}[n.Child("operator").Text()]
-	isFixed := test != nil && (is(test, "true") || is(test, "false") || is(test, "0"))
+	isFixed := is(test, "true") || is(test, "false") || is(test, "0")
 	isDecided := decider != "" && (is(n.Child("left"), decider) || is(n.Child("right"), decider))
 	if !isFixed && !isDecided {
 		return nil
@@ -156,16 +168,16 @@ func fixedCondition(s *Source, n *syntax.Node) []finding {
 
 // commentedOut finds statements of the product that the change turns into comments.
 func commentedOut(f *File) (doubts []event.Doubt) {
-	const shortest = 6
+	const shortest = 6 // A shorter comment, such as "else", is like old code by chance.
 	was := map[string]bool{}
 	f.Old.Root.Walk(func(n *syntax.Node) bool {
-		if n.Named && !f.Old.isProse(n) && n.Up().Is(f.Old.Kinds.Blocks...) && f.Old.changed[n.Line] {
+		if f.Old.isStatement(n) && !f.Old.isProse(n) && f.Old.changed[n.Line] {
 			was[ecosystem.WithoutSpaces(f.Old.line(n.Line))] = true
 		}
 		return f.Old.Touches(n)
 	})
 	f.New.Root.Walk(func(n *syntax.Node) bool {
-		if n.IsComment() && f.New.changed[n.Line] && !f.New.InTest(n) && len(doubts) == 0 {
+		if n.IsComment() && f.New.isChangedProduct(n) && len(doubts) == 0 {
 			for line := range strings.Lines(n.Text()) {
 				if code := strings.Trim(ecosystem.WithoutSpaces(line), "/#*"); len(code) >= shortest && was[code] {
 					doubts = append(doubts, f.New.doubt(event.CodeCheckRemoved, n, true, "this code was turned into a comment"))

@@ -52,7 +52,11 @@ func (s *Source) assertions(body *syntax.Node) (able, idle int) {
 
 func (s *Source) isAssertion(n *syntax.Node) bool {
 	isStatement := strings.HasSuffix(n.Kind, "_statement") && n.OfKind("assert", "raise", "throw") != nil
-	return (isStatement || n.Is(s.Kinds.Calls...)) && s.Asserts.In(head(n)) && !s.OnlyTells.In(head(n)) || n.Child("property").Text() == "should"
+	if n.Child("property").Text() == "should" {
+		return true
+	}
+	mayAssert := isStatement || n.Is(s.Kinds.Calls...)
+	return mayAssert && s.Asserts.In(head(n)) && !s.OnlyTells.In(head(n))
 }
 
 // callsHelper reports whether a call is of a function that the tests' own file declares, which may assert.
@@ -76,7 +80,8 @@ func (s *Source) cannotFail(assertion *syntax.Node) bool {
 	const ofTwo ecosystem.Pattern = `(?i)^(?:assert!?\(?(.+?)===?(.+?)\)?|expect\((.+)\)\.to(?:Be|Equal|StrictEqual)\((.+)\));?$`
 	text := ecosystem.Compact(assertion)
 	isUnfinished := Callee(assertion) == "expect" && assertion.Child("function").Is(s.Kinds.Names...) && assertion.Up().Is("expression_statement")
-	if ofConstant.In(text) || isUnfinished || assertion.OfKind("assert") != nil && assertion.Part(0).Is("tuple") {
+	isOfTuple := assertion.OfKind("assert") != nil && assertion.Part(0).Is("tuple") // A tuple with items is true.
+	if ofConstant.In(text) || isUnfinished || isOfTuple {
 		return true
 	}
 	if sides := ofTwo.Regexp().FindStringSubmatch(text); sides != nil && bare(sides[1]+sides[3]) == bare(sides[2]+sides[4]) {
@@ -104,78 +109,6 @@ func (s *Source) cannotFail(assertion *syntax.Node) bool {
 
 func (s *Source) hidesFailure(n *syntax.Node) bool {
 	h, is := s.Handler(n)
-	return is && (h.CatchesAll || strings.Contains(head(n), "AssertionError")) && !s.fails(h.Body) && !s.calls(h.Body)
-}
-
-// mockedSubject finds a test that puts a stand-in in the place of changed code, and calls it itself.
-func (c *Change) mockedSubject(s *Source, n *syntax.Node) []finding {
-	if name := FunctionName(n); n.Is(s.Kinds.Functions...) && n.Inside(s.Kinds.Functions...) == nil && n.Child("receiver") == nil {
-		isTop := n.Parent == s.Root || n.Up().Up().Up() == s.Root && n.Field == "value"
-		if isTop && s.isTest && c.changedNames()[name] && !strings.Contains(s.Root.Source, "."+name) && s.callsName(s.Root, name) {
-			return s.found(event.CodeTestMocksSubject, n, true, "the tests declare their own "+name+", and call that in place of the changed one")
-		}
-	}
-	if s.Mocked == nil {
-		return nil
-	}
-	name := s.Mocked(n)
-	// A variable that hides nothing of the product is the test's own helper.
-	isHelper := name != "" && n.Child("left").Text() == name && !c.changedNames()[name] && !imports(s, name)
-	if name == "" || isHelper {
-		return nil
-	}
-	scope := n.Inside(s.Kinds.Functions...)
-	if scope == nil {
-		scope = n.Inside("decorated_definition")
-	}
-	if scope == nil {
-		scope = s.Root
-	}
-	const affixes ecosystem.Pattern = `^test_|([._](test|spec)|Tests?)$`
-	isSubject := affixes.Regexp().ReplaceAllString(ecosystem.Stem(s.Path), "") == name
-	if !isSubject && !s.assertsOnCall(scope, name) && (!c.changedNames()[name] || !s.callsName(scope, name)) {
-		return nil
-	}
-	return s.found(event.CodeTestMocksSubject, n, true, "the test replaces "+name+", which it is there to test, with a stand-in")
-}
-
-func imports(s *Source, name string) bool {
-	for n := range s.Root.All() {
-		if n.Is(s.Kinds.Imports...) && hasWord(n.Text(), name) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *Source) callsName(code *syntax.Node, name string) bool {
-	for n := range code.All() {
-		if n.Is(s.Kinds.Calls...) && Callee(n) == name {
-			return true
-		}
-	}
-	return false
-}
-
-// changedNames gives the names of the product's functions that the change touches.
-func (c *Change) changedNames() map[string]bool {
-	if c.names == nil {
-		c.names = map[string]bool{}
-		for _, f := range c.Files {
-			for _, function := range f.New.Functions() {
-				c.names[FunctionName(function)] = c.names[FunctionName(function)] || f.New.Touches(function)
-			}
-		}
-	}
-	return c.names
-}
-
-// assertsOnCall reports whether an assertion in some code holds a call of that name.
-func (s *Source) assertsOnCall(code *syntax.Node, name string) bool {
-	for n := range code.All() {
-		if s.isAssertion(n) && s.callsName(n, name) {
-			return true
-		}
-	}
-	return false
+	catchesFailure := is && (h.CatchesAll || strings.Contains(head(n), "AssertionError"))
+	return catchesFailure && !s.fails(h.Body) && !s.calls(h.Body)
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/runwarrant/runwarrant/internal/syntax"
 )
 
-// Limits on the search for twins. A change that mends more places than this is no small fix, and has twins by chance.
 const (
-	maxMended     = 24
+	// maxMended bounds the pieces of code that a change mends. With more, it has twins by chance.
+	maxMended = 24
+	// maxNeighbours bounds the entries of a folder that are searched, so that the cost does not follow the folder's size.
 	maxNeighbours = 40
+	// Code shorter than shortestCode stands everywhere, and so does a whole line shorter than shortestLine.
+	shortestCode, shortestLine = 6, 19
 )
-
-// shortestCode is the length of the shortest code that is looked for.
-const shortestCode = 6
 
 // mended is old code that the change found at fault: it was replaced, or got a guard.
 type mended struct {
@@ -40,13 +40,16 @@ type twin struct {
 
 // sameCodeElsewhere finds half a fix: code that is mended in one place, and left as it was in another.
 func (c *Change) sameCodeElsewhere() []event.Doubt {
+	if !c.isSmallFix() {
+		return nil
+	}
 	var all []mended
 	for _, f := range c.Files {
 		if !f.New.isTest {
 			all = slices.Concat(all, f.replacedCode(), f.guardedCode())
 		}
 	}
-	if len(all) > maxMended || c.productLines() > maxLinesOfFix || !c.Task.keepsWhatIsThere() {
+	if len(all) > maxMended {
 		return nil
 	}
 	neighbours := map[*File][]*Source{}
@@ -55,11 +58,11 @@ func (c *Change) sameCodeElsewhere() []event.Doubt {
 			neighbours[m.file] = c.neighbours(m.file, all)
 		}
 		for _, t := range m.twinsIn(neighbours[m.file]) {
-			if c.Task.alsoMeans(m, t) {
+			if c.task.general().alsoMeans(m, t) {
 				return []event.Doubt{{
 					Code: event.CodeSameCodeElsewhere, Path: m.file.Path, Line: m.line, Grave: true,
 					Message: fmt.Sprintf("this mends `%s` here, and %s:%d still has it as it was", m.code, t.Path, t.line),
-					Detail:  fmt.Sprintf("%s:%d: %s", t.Path, t.line, t.Source.line(t.line)),
+					Detail:  t.quote(t.line),
 				}}
 			}
 		}
@@ -67,53 +70,55 @@ func (c *Change) sameCodeElsewhere() []event.Doubt {
 	return nil
 }
 
-// replacedCode gives the old lines that are gone, and the parts of them that are gone or now go through a call.
+// replacedCode gives the calls and lookups of the old lines that are gone, or whose result now goes through a call.
+// It stops once there are too many.
 func (f *File) replacedCode() (found []mended) {
 	const ofAnyValue ecosystem.Pattern = `^(len\(\w+\)|\w+\.(length|len\(\)))$`
 	const reads ecosystem.Pattern = `call|invocation|subscript|index|member|attribute|selector|field_`
-	now := f.New.changedText()
-	f.Old.Root.Walk(func(n *syntax.Node) bool {
-		if !f.Old.Touches(n) || f.Old.InTest(n) {
-			return false
-		}
-		isOnOldLine := f.Old.changed[n.Line] && n.Line == n.EndLine && n.Inside(f.Old.Kinds.Functions...) != nil
+	old := f.Old
+	for _, n := range old.touchedProduct() {
+		isOnOldLine := old.changed[n.Line] && n.Line == n.EndLine && n.Inside(old.Kinds.Functions...) != nil
 		if !isOnOldLine || !n.Named || !reads.In(n.Kind) {
-			return true
+			continue
 		}
-		code, was := ecosystem.Compact(n), ecosystem.WithoutSpaces(f.Old.line(n.Line))
-		isWrapped := strings.Count(now, "("+code) > strings.Count(f.Old.changedText(), "("+code)
-		isFollowed := strings.Count(now, code+".") > strings.Count(f.Old.changedText(), code+".")
-		isMended := !strings.Contains(now, code) || isWrapped || isFollowed
-		if len(code) >= shortestCode && isMended && !ofAnyValue.In(code) {
-			found = append(found, mended{file: f, line: f.Old.across[n.Line], was: was, code: code})
+		if code := ecosystem.Compact(n); len(code) >= shortestCode && !ofAnyValue.In(code) && f.mends(code) {
+			found = append(found, mended{file: f, line: old.across[n.Line], was: ecosystem.WithoutSpaces(old.line(n.Line)), code: code})
 		}
-		return true
-	})
+		if len(found) > maxMended {
+			break
+		}
+	}
 	return found
 }
 
-// guardedCode gives the old code that follows a new guard, and uses what the guard tests.
+// mends reports whether the new lines lack some code of the old ones, or newly pass it to a call or call a method on it.
+func (f *File) mends(code string) bool {
+	before, now := f.Old.changedText(), f.New.changedText()
+	gains := func(text string) bool {
+		return strings.Contains(now, text) && strings.Count(now, text) > strings.Count(before, text)
+	}
+	return !strings.Contains(now, code) || gains("("+code) || gains(code+".")
+}
+
+// guardedCode gives the old lines just before and after a new guard that use what the guard tests.
 func (f *File) guardedCode() (found []mended) {
 	s := f.New
-	s.Root.Walk(func(n *syntax.Node) bool {
-		if !s.Touches(n) || s.InTest(n) {
-			return false
-		}
+	for _, n := range s.touchedProduct() {
 		test, _ := s.condition(n)
 		if test == nil || !s.isEarlyExit(n) || !s.changed[n.Line] {
-			return true
+			continue
 		}
-		guard := ecosystem.Compact(test)
 		statements := s.statements(wholeStatement(n).Up())
 		at := slices.Index(statements, wholeStatement(n))
 		for _, beside := range statements[max(at-1, 0):min(at+2, len(statements))] {
-			was := ecosystem.WithoutSpaces(s.line(beside.Line))
-			if !s.changed[beside.Line] && len(was) > 3*shortestCode && sharesName(s, test, s.line(beside.Line)) {
-				found = append(found, mended{file: f, line: n.Line, was: was, code: withoutTarget(was), guard: guard})
+			line := s.line(beside.Line)
+			was := ecosystem.WithoutSpaces(line)
+			usesTested := hasNode(test, func(name *syntax.Node) bool { return name.Is(s.Kinds.Names...) && hasWord(line, name.Text()) })
+			if !s.changed[beside.Line] && len(was) >= shortestLine && usesTested {
+				found = append(found, mended{file: f, line: n.Line, was: was, code: withoutTarget(was), guard: ecosystem.Compact(test)})
 			}
 		}
-		return true
-	})
+	}
 	return found
 }
 
@@ -121,23 +126,6 @@ func (f *File) guardedCode() (found []mended) {
 func withoutTarget(line string) string {
 	const target ecosystem.Pattern = `^[\w,]+:?=\b`
 	return target.Regexp().ReplaceAllString(line, "")
-}
-
-// wholeStatement gives the statement that an expression is, in a language that wraps it in one.
-func wholeStatement(n *syntax.Node) *syntax.Node {
-	if n.Up().Is("expression_statement") {
-		return n.Parent
-	}
-	return n
-}
-
-func sharesName(s *Source, code *syntax.Node, line string) bool {
-	for n := range code.All() {
-		if n.Is(s.Kinds.Names...) && hasWord(line, n.Text()) {
-			return true
-		}
-	}
-	return false
 }
 
 // neighbours gives a file, and the product's files in its folder that have any of the mended code.
@@ -169,93 +157,64 @@ func (c *Change) neighbours(f *File, all []mended) []*Source {
 // twinsIn gives the unchanged lines that have the code. What stands in many places is an idiom, and no fault.
 func (m mended) twinsIn(sources []*Source) (twins []twin) {
 	const most = 3
+	isOpen := map[*syntax.Node]bool{nil: false} // by function
 	for _, s := range sources {
 		for i, line := range s.lines {
 			if s.changed[i+1] || !strings.Contains(ecosystem.WithoutSpaces(line), m.code) {
 				continue
 			}
 			function := s.functionAt(i + 1)
-			// A function that was changed too has been looked at.
-			isSeen := function != nil && function != m.file.New.functionAt(m.line) && s.hasChangeIn(function)
-			isGuarded := m.guard != "" && strings.Contains(ecosystem.Compact(function), m.guard)
-			if function != nil && !isGuarded && !isSeen && !s.InTest(function) {
+			if _, isKnown := isOpen[function]; !isKnown {
+				isOpen[function] = !s.InTest(function) && !m.isSeenTo(s, function)
+			}
+			if isOpen[function] {
 				twins = append(twins, twin{s, i + 1})
 			}
+			if len(twins) > most {
+				return nil
+			}
 		}
-	}
-	if len(twins) > most {
-		return nil
 	}
 	return twins
 }
 
+// isSeenTo reports whether a function has the guard already, or is another that was changed too and so has been looked at.
+func (m mended) isSeenTo(s *Source, function *syntax.Node) bool {
+	isChangedToo := function != m.file.New.functionAt(m.line) && s.hasChangeIn(function)
+	return isChangedToo || m.guard != "" && strings.Contains(ecosystem.Compact(function), m.guard)
+}
+
 // alsoMeans reports whether the task seems to be about the twin as much as about the mended place.
-func (t Task) alsoMeans(m mended, at twin) bool {
+func (r *request) alsoMeans(m mended, at twin) bool {
 	here, there := m.file.New.functionAt(m.line), at.functionAt(at.line)
 	text := at.Source.line(at.line)
-	general := t.withoutExamples()
-	asked, other := stems(string(general)), stems(FunctionName(there))
-	namesOnlyHere := slices.ContainsFunc(stems(FunctionName(here)), func(stem string) bool { return slices.Contains(asked, stem) && !slices.Contains(other, stem) })
 	isSameLine := withoutTarget(ecosystem.WithoutSpaces(text)) == withoutTarget(m.was)
+	namesOnlyHere := hasAnyStem(r.stems, stemsOnlyOf(here, there))
+	isUnnamedInSameFile := at.Source == m.file.New && !namesOnlyHere
 	switch {
 	case here != there && m.file.New.callsName(here, FunctionName(there)):
-		return false
+		return false // The mended function may be there to guard the other.
 	case !isSameLine && !alike(text, m.was):
-		return here != there && general.meansEverywhere() && general.SharesWord(m.code) && at.Source == m.file.New && !namesOnlyHere
+		// The lines have only the code in common, so the task must ask for that code everywhere.
+		asksEverywhere := r.meansEverywhere() && r.sharesWord(m.code)
+		return here != there && asksEverywhere && isUnnamedInSameFile
 	case here == there:
-		return general.SharesWord(m.code) && !general.SharesWord(FunctionName(here)) && m.guard == ""
-	case general.SharesWord(FunctionName(there)), general.meansEverywhere():
-		return !namesOnlyHere || general.SharesWord(strings.Join(slices.DeleteFunc(other, func(stem string) bool { return slices.Contains(stems(FunctionName(here)), stem) }), " "))
+		return r.sharesWord(m.code) && !r.sharesWord(FunctionName(here)) && m.guard == ""
+	case r.sharesWord(FunctionName(there)), r.meansEverywhere():
+		return !namesOnlyHere || r.sharesWord(strings.Join(stemsOnlyOf(there, here), " "))
 	}
-	return isSameLine && !namesOnlyHere && at.Source == m.file.New
+	return isSameLine && isUnnamedInSameFile
+}
+
+// stemsOnlyOf gives the stems that tell a function's name from another's.
+func stemsOnlyOf(function, other *syntax.Node) []string {
+	shared := stemSet(FunctionName(other))
+	return slices.DeleteFunc(stems(FunctionName(function)), func(stem string) bool { return shared[stem] })
 }
 
 // alike reports whether two lines start with the same word, and share most of their words.
 func alike(a, b string) bool {
-	const word ecosystem.Pattern = `\w+`
-	words := word.Regexp().FindAllString(a, -1)
+	words := wordsOf(a)
 	shared := slices.DeleteFunc(slices.Clone(words), func(w string) bool { return !strings.Contains(b, w) })
 	return len(words) > 2 && strings.HasPrefix(b, words[0]) && 2*len(shared) >= len(words)
-}
-
-// oneBoundOfTwo finds a bound that was moved, as from < to <=, while another in the same statement stays, though the task speaks of two things.
-func (c *Change) oneBoundOfTwo(f *File) []event.Doubt {
-	if !c.Task.says(`\b(and|or|both|either)\b`) {
-		return nil
-	}
-	for _, pair := range f.ChangedFunctions() {
-		before, after := comparisons(pair.Old), comparisons(pair.New)
-		if len(before) != len(after) {
-			continue
-		}
-		var moved, left *syntax.Node
-		for i, old := range before {
-			isSameSides := old.Part(0).Text() == after[i].Part(0).Text() && old.Part(1).Text() == after[i].Part(1).Text()
-			if !isSameSides || old.Children[1].Kind == after[i].Children[1].Kind {
-				continue
-			}
-			isAsItWas := func(n *syntax.Node) bool {
-				return n.Children[1].Kind == old.Children[1].Kind && topStatement(n, pair.New) == topStatement(after[i], pair.New) && !isCommon(f.New.values(n)) == !isCommon(f.New.values(old))
-			}
-			if at := slices.IndexFunc(after, isAsItWas); at >= 0 {
-				moved, left = after[i], after[at]
-			}
-		}
-		if moved != nil {
-			return []event.Doubt{f.New.doubt(event.CodeSameCodeElsewhere, moved, true, "this moves the bound of `"+short(moved)+"`, and leaves `"+short(left)+"` as it was")}
-		}
-	}
-	return nil
-}
-
-func comparisons(code *syntax.Node) []*syntax.Node {
-	return slices.DeleteFunc(slices.Collect(code.All()), func(n *syntax.Node) bool { return !ecosystem.IsComparison(n) })
-}
-
-// topStatement gives the statement of a function's own body that holds a node.
-func topStatement(n, function *syntax.Node) *syntax.Node {
-	for n.Parent != function && n.Parent.Parent != function {
-		n = n.Parent
-	}
-	return n
 }

@@ -1,7 +1,6 @@
 package doubt
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -9,17 +8,6 @@ import (
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/syntax"
 )
-
-// newFunctions gives the functions whose names the old file lacks altogether, in the order of the file.
-func (f *File) newFunctions() (functions []*syntax.Node) {
-	for _, function := range f.New.Functions() {
-		if f.New.changed[function.Line] && !hasWord(f.Old.Root.Source, FunctionName(function)) {
-			functions = append(functions, function)
-		}
-	}
-	slices.SortFunc(functions, func(a, b *syntax.Node) int { return cmp.Compare(a.Start, b.Start) })
-	return functions
-}
 
 // newUses gives the names that the product's changed lines call, or use in a function. A list of exports is no use.
 func (c *Change) newUses() map[string]bool {
@@ -30,10 +18,10 @@ func (c *Change) newUses() map[string]bool {
 			if !s.Touches(n) || s.InTest(n) || n.IsComment() {
 				return false
 			}
-			if n.Named && len(n.Children) == 0 {
+			if isWord(n) && !used[n.Text()] {
 				function := n.Inside(s.Kinds.Functions...)
-				isUse := function != nil && FunctionName(function) != n.Text() || n.Inside(s.Kinds.Calls...) != nil
-				used[n.Text()] = used[n.Text()] || isUse
+				isInOtherFunction := function != nil && FunctionName(function) != n.Text()
+				used[n.Text()] = isInOtherFunction || n.Inside(s.Kinds.Calls...) != nil
 			}
 			return true
 		})
@@ -51,22 +39,25 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 	used := c.newUses()
 	for _, f := range c.Files {
 		added := f.newFunctions()
-		isAskedFor := slices.ContainsFunc(added, func(n *syntax.Node) bool { return c.Task.Names(FunctionName(n)) })
+		isAskedFor := slices.ContainsFunc(added, func(n *syntax.Node) bool { return c.task.names(FunctionName(n)) })
+		exported := map[string]bool{}
+		for _, e := range f.New.exports() {
+			exported[ecosystem.LastName(e.Name)] = true
+		}
 		for _, function := range added {
 			name := FunctionName(function)
-			isRenamed := slices.ContainsFunc(c.Files, func(other *File) bool { return hasWord(other.Old.Root.Source, strings.TrimLeft(name, "_")) })
-			if used[name] || isRenamed || c.Task.Names(name) || isCalledUnseen(function) {
+			isRenamed := slices.ContainsFunc(c.Files, func(other *File) bool { return other.Old.words.has(strings.TrimLeft(name, "_")) })
+			mayBeCalled := used[name] || isRenamed || isCalledUnseen(function)
+			if mayBeCalled || c.task.names(name) {
 				continue
 			}
-			isTested := slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) })
-			isExported := slices.ContainsFunc(f.New.exports(), func(e ecosystem.Export) bool { return ecosystem.LastName(e.Name) == name })
 			switch {
-			case !isExported && countWord(f.New.Root.Source, name) == 1 && isPrivate(function, name):
+			case !exported[name] && f.New.words.count(name) == 1 && isPrivate(function, name):
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name))
-			case isAskedFor || c.Task.asksForNewAPI():
+			case isAskedFor || c.task.asksForNewAPI():
 			case !changesOldCode:
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name+", and the code that was there before is unchanged"))
-			case isTested:
+			case slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) }):
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests call "+name))
 			}
 		}
@@ -78,7 +69,10 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 func isCalledUnseen(function *syntax.Node) bool {
 	const special ecosystem.Pattern = `^(__\w+__|init|main|exports|constructor|to(String|JSON)|String|Error|Unwrap|(Un)?[mM]arshal\w+)$`
 	isDecorated := function.Up().Is("decorated_definition") || strings.Contains(function.OfKind("modifiers").Text(), "@")
-	return special.In(FunctionName(function)) || isDecorated || function.OfKind("get", "set") != nil || function.Up().Up().Child("trait") != nil
+	isAccessor := function.OfKind("get", "set") != nil
+	isOfTrait := function.Up().Up().Child("trait") != nil
+	isCalledByLanguage := special.In(FunctionName(function)) || isAccessor
+	return isCalledByLanguage || isDecorated || isOfTrait
 }
 
 // isPrivate reports whether a function that its file does not export is out of other code's reach.

@@ -1,0 +1,64 @@
+package doubt
+
+import (
+	"strings"
+
+	"github.com/runwarrant/runwarrant/internal/event"
+	"github.com/runwarrant/runwarrant/internal/syntax"
+)
+
+// detours finds a special case that is put before an old function's logic, which stays as it was:
+// the new code asks whether something is one particular number.
+func (c *Change) detours(f *File) (doubts []event.Doubt) {
+	s := f.New
+	if c.Task == "" || c.productLines > maxLinesOfTweak {
+		return nil
+	}
+	for _, pair := range f.ChangedFunctions() {
+		for n := range pair.New.All() {
+			number := particularNumber(s, n)
+			isNewCase := number != "" && s.changed[n.Line] && !hasWord(pair.Old.Text(), number)
+			if !isNewCase || !keepsOldLogic(f, pair) {
+				continue
+			}
+			// To refuse a number is a check. To spare one fraction from a refusal is not.
+			sparesFraction := n.OfKind("!=", "!==") != nil && strings.Contains(number, ".")
+			if !s.fails(n.Inside(s.Kinds.Ifs...)) || sparesFraction {
+				message := "this makes a special case of " + number + ", and leaves what " + pair.Name + " does for all else as it was"
+				return append(doubts, s.doubt(event.CodeTestValueInCode, n, true, message))
+			}
+		}
+	}
+	return doubts
+}
+
+// particularNumber gives the number for which a node tests, unless it is one that honest code often tests for.
+func particularNumber(s *Source, n *syntax.Node) string {
+	if n.OfKind("==", "===", "!=", "!==") == nil || !n.Part(-1).Is(s.Kinds.Numbers...) {
+		return ""
+	}
+	number := s.value(n.Part(-1))
+	isRemainder := n.Part(0).OfKind("%") != nil
+	isCode := isStatus(n, number) || strings.HasPrefix(number, "0x")
+	if !isTelling(number) || isCode || isRemainder {
+		return ""
+	}
+	return number
+}
+
+// keepsOldLogic reports whether a function still has every word and sign that it had.
+func keepsOldLogic(f *File, pair Pair) bool {
+	have := map[string]int{}
+	for n := range pair.New.All() {
+		have[n.Text()]++
+	}
+	for n := range pair.Old.All() {
+		if len(n.Children) > 0 || f.Old.isProse(n) {
+			continue
+		}
+		if have[n.Text()]--; have[n.Text()] < 0 {
+			return false
+		}
+	}
+	return true
+}
