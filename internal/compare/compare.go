@@ -86,7 +86,8 @@ func findSubjects(change *doubt.Change) (subjects []*subject) {
 				continue
 			}
 			var seeds [][]any
-			if seeds, s.allRead = readSeeds(change, f, s.Pair, rules); len(seeds) > 0 {
+			seeds, s.allRead = readSeeds(change, f, s.Pair, rules)
+			if len(seeds) > 0 {
 				s.language, s.inputs = language, near(seeds, landmarks(f, s.changed, rules))
 				subjects = append(subjects, s)
 			}

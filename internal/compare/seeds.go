@@ -85,8 +85,9 @@ func (r reader) seedsOf(call *syntax.Node, parameters []string) []seed {
 			}
 			argument = argument.Child("value")
 		}
-		var isPlain bool
-		if fixed[i], isPlain = r.value(argument); !isPlain {
+		value, isPlain := r.value(argument)
+		fixed[i] = value
+		if !isPlain {
 			const variable ecosystem.Pattern = `^[&*]?[\w.]+(\[["']\w+["']\])?$`
 			if !variable.In(r.unwrapped(argument).Text()) {
 				return nil
@@ -99,8 +100,9 @@ func (r reader) seedsOf(call *syntax.Node, parameters []string) []seed {
 	}
 	// The cases are looked for in ever wider scopes.
 	for scope := call.Up(); scope != nil; scope = scope.Parent {
-		isScope := scope.Parent == nil || scope.Parent.Parent == nil || scope.Is(r.kinds.Functions...) || scope.Child("definition") != nil
-		if !isScope {
+		isTop := scope.Parent == nil || scope.Parent.Parent == nil
+		isFunction := scope.Is(r.kinds.Functions...) || scope.Child("definition") != nil // with its decorators
+		if !isTop && !isFunction {
 			continue
 		}
 		if seeds := r.fromRows(r.rows(scope, columns), fixed, columns); len(seeds) > 0 {
@@ -118,9 +120,11 @@ func (r reader) fromRows(rows []row, fixed []any, columns map[int]string) (seeds
 		s, complete := seed{arguments: slices.Clone(fixed)}, true
 		for i, name := range columns {
 			value, isPlain := r.value(cells[name])
-			if complete = complete && isPlain; complete {
-				s.arguments[i], s.line = value, max(s.line, cells[name].Line)
+			if !isPlain {
+				complete = false
+				break
 			}
+			s.arguments[i], s.line = value, max(s.line, cells[name].Line)
 		}
 		if complete {
 			seeds = append(seeds, s)
@@ -220,13 +224,15 @@ func (r reader) value(n *syntax.Node) (_ any, isPlain bool) {
 	case n.Is(r.kinds.Constants...):
 		value, known := map[string]any{"true": true, "false": false, "nil": nil, "null": nil, "none": nil}[strings.ToLower(n.Text())]
 		return value, known
-	case n.Is(r.Tables...) && (!n.Is(r.Lists...) || n.Part(-1).Child("key") != nil || strings.HasPrefix(n.Text(), "map[")):
+	case r.isTable(n):
 		table := map[string]any{}
 		for _, entry := range items(n) {
 			key := entry.Child("key")
-			if table[strings.Trim(key.Text(), `"'`)], isPlain = r.value(entry.Child("value")); !isPlain || key.Is(r.kinds.Numbers...) {
+			value, isPlain := r.value(entry.Child("value"))
+			if !isPlain || key.Is(r.kinds.Numbers...) {
 				return nil, false
 			}
+			table[strings.Trim(key.Text(), `"'`)] = value
 		}
 		return table, true
 	case n.Is(r.Lists...) && n.Child("length") == nil:
@@ -255,11 +261,21 @@ func number(text string) (any, bool) {
 	return json.Number(text), json.Valid([]byte(text))
 }
 
+// isTable reports whether a literal has keys. A language may write tables and lists with one kind of node.
+func (r reader) isTable(n *syntax.Node) bool {
+	if !n.Is(r.Tables...) {
+		return false
+	}
+	return !n.Is(r.Lists...) || n.Part(-1).Child("key") != nil || strings.HasPrefix(n.Text(), "map[")
+}
+
 // unquote reads a string that has no prefix but r, and nothing filled in at run time.
 func unquote(text string) (any, bool) {
 	text, isRaw := strings.CutPrefix(text, "r")
 	text = strings.Trim(text, "#")
-	if len(text) < 2 || !strings.Contains("\"'`", text[:1]) || text[0] == '`' && strings.Contains(text, "${") {
+	isQuoted := len(text) >= 2 && strings.Contains("\"'`", text[:1])
+	isFilledIn := strings.HasPrefix(text, "`") && strings.Contains(text, "${")
+	if !isQuoted || isFilledIn {
 		return nil, false
 	}
 	quotes := 1

@@ -72,7 +72,7 @@ func SwappedByLine(isManifest func(file string) bool, swap Pattern) func(Sides) 
 		manifests := c.Where(isManifest)
 		for _, file := range manifests {
 			for line := range strings.Lines(ReadText(c.New, file)) {
-				if line = strings.TrimSpace(line); swap.In(line) && !strings.Contains(ReadText(c.Old, file), line) {
+				if entry := strings.TrimSpace(line); swap.In(entry) && !strings.Contains(ReadText(c.Old, file), entry) {
 					return manifests
 				}
 			}
@@ -125,7 +125,10 @@ type NewEntry struct {
 // IsBuildFolder reports whether the entry is a folder of that name at the top, or next to one of the manifests.
 // Elsewhere the name may be that of a package.
 func (n NewEntry) IsBuildFolder(name string, manifests ...string) bool {
-	return n.IsDir && n.Name == name && (n.AtTop || slices.ContainsFunc(manifests, n.Beside))
+	if !n.IsDir || n.Name != name {
+		return false
+	}
+	return n.AtTop || slices.ContainsFunc(manifests, n.Beside)
 }
 
 // IsLitter reports whether the entry is what building or testing leaves behind.

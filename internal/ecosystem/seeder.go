@@ -53,7 +53,8 @@ func Once[T any](s *Seeder, name string, find func(Caller) T) T {
 // TakeAll takes each package that has not been met yet.
 func (s *Seeder) TakeAll(packages []Package, take func(*Seeder, Package)) {
 	for _, pkg := range packages {
-		if pkg.Path = ""; !s.have[pkg] && s.Err == nil {
+		pkg.Path = ""
+		if !s.have[pkg] && s.Err == nil {
 			s.have[pkg] = true
 			take(s, pkg)
 		}

@@ -107,7 +107,8 @@ func (f *finder) showCommands(dir string) {
 	}
 	parent := filepath.Dir(dir)
 	isBin := slices.Contains(f.layout.ProgramFolders, filepath.Base(dir))
-	if f.showPackageFolder(dir) || !sandbox.IsSystem(dir) && isBin && f.showInstallation(parent) {
+	mayBeOfInstallation := isBin && !sandbox.IsSystem(dir)
+	if f.showPackageFolder(dir) || mayBeOfInstallation && f.showInstallation(parent) {
 		return
 	}
 	entries := f.readDir(dir)
@@ -148,7 +149,8 @@ func (f *finder) showCommands(dir string) {
 			f.scripts.needWhatItNames(path)
 			return true
 		}
-		isPartOfTool := info.IsDir() && f.isToolFolder(name) && (!isOwnBin || mentioned.names(name))
+		mayBeNeeded := !isOwnBin || mentioned.names(name)
+		isPartOfTool := info.IsDir() && f.isToolFolder(name) && mayBeNeeded
 		isLibrary := info.Mode().IsRegular() && f.layout.IsCode(name) && !f.layout.IsScript(name)
 		return isPartOfTool || isLibrary || hostpath.IsExecutable(path)
 	})
@@ -187,8 +189,8 @@ func (f *finder) showRunnable(real string) {
 	case slices.Contains(f.layout.ProgramFolders, filepath.Base(dir)):
 		f.showCommands(dir)
 	case f.showInstallation(dir):
-	case (hostpath.Under(dir, "/opt") || versionName().MatchString(filepath.Base(dir))) && !f.isCrowded(dir) && !hostpath.Exists(filepath.Join(dir, ".git")):
-		f.showFolder(dir) // an application in one folder, with its data
+	case f.isApplication(dir):
+		f.showFolder(dir)
 	default:
 		f.showFile(real)
 		f.showPrefix(dir, mentioned)
@@ -197,6 +199,12 @@ func (f *finder) showRunnable(real string) {
 			f.showPrefix(filepath.Dir(dir), mentioned)
 		}
 	}
+}
+
+// isApplication reports whether a folder holds one application with its data, as against many things or somebody's work.
+func (f *finder) isApplication(dir string) bool {
+	looksInstalled := hostpath.Under(dir, "/opt") || versionName().MatchString(filepath.Base(dir))
+	return looksInstalled && !f.isCrowded(dir) && !hostpath.Exists(filepath.Join(dir, ".git"))
 }
 
 // showPackageFolder shows the whole folder of packages that dir lies in, if any: a package's dependencies lie beside it.
@@ -276,7 +284,9 @@ func (f *finder) showFolder(path string) {
 	if slices.Contains(f.withheld, dir) || !f.first("tree", dir) {
 		return
 	}
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() || f.layout.IsCredential(dir, info) || f.showPackageFolder(dir) {
+	info, err := os.Lstat(dir)
+	isFolder := err == nil && info.IsDir()
+	if !isFolder || f.layout.IsCredential(dir, info) || f.showPackageFolder(dir) {
 		return
 	}
 	if f.isPersonalLibrary(dir) {
@@ -318,7 +328,8 @@ func (f *finder) pick(dir string, wanted func(path string, info fs.FileInfo) boo
 			hidden = append(hidden, path)
 		}
 	}
-	whole := !f.isCrowded(dir) && !f.holdsWithheld(dir) && (len(hidden) == 0 || len(kept) > maxPicked)
+	isEasierToMask := len(hidden) == 0 || len(kept) > maxPicked
+	whole := !f.isCrowded(dir) && !f.holdsWithheld(dir) && isEasierToMask
 	if whole {
 		f.binds[dir] = true
 		for _, path := range hidden {

@@ -44,7 +44,8 @@ func (m mentions) has(name string) bool {
 	for script := range m.scripts {
 		named := textmatch.ContainsAny(script, "/"+name, `"`+name+`"`, "'"+name+"'")
 		knowsItsPlace := textmatch.ContainsAny(script, m.layout.SelfReferences...)
-		if named && knowsItsPlace || m.layout.IsScript(name) && loads(script, name) {
+		isLoaded := m.layout.IsScript(name) && loads(script, name)
+		if named && knowsItsPlace || isLoaded {
 			return true
 		}
 	}
@@ -225,7 +226,10 @@ func (f *finder) showNeeded(path, script string) {
 // If the script runs that path, they may be single programs.
 func (f *finder) showReleases(path, start string, runs bool) {
 	dir, ok := f.reach(path)
-	if !ok || sandbox.IsSystem(dir) || f.isCrowded(dir) && start == "" {
+	if !ok || sandbox.IsSystem(dir) {
+		return
+	}
+	if f.isCrowded(dir) && start == "" { // Anything there would match.
 		return
 	}
 	if slices.Contains(f.layout.ProgramFolders, filepath.Base(dir)) {

@@ -36,7 +36,10 @@ func (f *finder) showPersonalLibraries() {
 		f.pick(dir, func(path string, info fs.FileInfo) bool {
 			if !hostpath.IsDir(path) {
 				isBuilt := f.layout.IsCode(path) && !f.layout.IsScript(path)
-				return isBuilt || f.belongsToTool(path) || hostpath.IsExecutable(path) && !f.scripts.leavesOut(path)
+				if isBuilt || f.belongsToTool(path) {
+					return true
+				}
+				return hostpath.IsExecutable(path) && !f.scripts.leavesOut(path)
 			}
 			return filepath.Base(dir) == "include" || runtimeFolder.MatchString(info.Name()) || f.belongsToTool(path)
 		})
@@ -50,7 +53,9 @@ func (f *finder) belongsToTool(path string) bool {
 		return false
 	}
 	for done := range f.done {
-		if done[0] == "program" && hostpath.Under(done[1], path) || done[0] == "script" && strings.Contains(done[1], "/"+name) {
+		holdsProgram := done[0] == "program" && hostpath.Under(done[1], path)
+		isNamedByScript := done[0] == "script" && strings.Contains(done[1], "/"+name)
+		if holdsProgram || isNamedByScript {
 			return true
 		}
 	}

@@ -90,7 +90,8 @@ func findFor(u ecosystem.Caller, o Options, needed []string) *Set {
 	entry := cache.Toolchains.Path(o.Cache, cacheVersion, digest.Key(o.Ecosystems.Relevant(u.Env), o.Repo, o.Programs, o.Forbidden, needed))
 	set, _, _ := finding.Do(entry, func() (any, error) {
 		var f found
-		if o.Cache != "" && cache.Load(entry, &f) && f.Digest != "" && hostpath.Unchanged(f.Stamps) {
+		isCached := o.Cache != "" && cache.Load(entry, &f) && f.Digest != ""
+		if isCached && hostpath.Unchanged(f.Stamps) {
 			return &Set{f}, nil
 		}
 		s := search(u, o, needed)

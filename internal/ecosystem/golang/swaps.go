@@ -182,7 +182,8 @@ func readImports(tree fs.FS, dir string) imports {
 	found := imports{ofTests: map[string]bool{}, ofProduct: map[string]bool{}}
 	var queue []string
 	_ = fs.WalkDir(tree, dir, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() && file != dir && ecosystem.OneOf(entry.Name(), "vendor testdata .git "+copyFolders) {
+		isSubfolder := err == nil && entry.IsDir() && file != dir
+		if err != nil || isSubfolder && ecosystem.OneOf(entry.Name(), "vendor testdata .git "+copyFolders) {
 			return fs.SkipDir
 		}
 		names := importsOf(tree, file)

@@ -75,9 +75,9 @@ func graftPOM(code, donor []byte) []byte {
 	}
 	from, _ := readPOM(donor)
 	isRelease := func(s pomSetting) bool {
-		use := []byte("<version>${" + s.name + "}</version>")
+		isUsedAsVersion := s.isProperty && bytes.Contains(code, []byte("<version>${"+s.name+"}</version>"))
 		// Only if it looks like one on both sides, or a switch could be passed off as a release.
-		return s.isProperty && bytes.Contains(code, use) && into.isNumberOrAbsent(s.name) && from.isNumberOrAbsent(s.name)
+		return isUsedAsVersion && into.isNumberOrAbsent(s.name) && from.isNumberOrAbsent(s.name)
 	}
 	own, offered := slices.DeleteFunc(slices.Clone(into.settings), isRelease), slices.DeleteFunc(slices.Clone(from.settings), isRelease)
 

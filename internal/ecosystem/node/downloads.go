@@ -108,10 +108,11 @@ func seedNpmContent(s *ecosystem.Seeder, root, hash string) bool {
 		return false
 	}
 	name := filepath.Join("content-v2", algorithm, digits[:2], digits[2:4], digits[4:])
-	if ok = s.Finds(filepath.Join(root, name)); ok {
-		s.Link(root, npmCache, name)
+	if !s.Finds(filepath.Join(root, name)) {
+		return false
 	}
-	return ok
+	s.Link(root, npmCache, name)
+	return true
 }
 
 func seedNpmPackage(s *ecosystem.Seeder, pkg ecosystem.Package) {

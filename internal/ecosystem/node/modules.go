@@ -141,7 +141,8 @@ func (m modules) compareManifest(file string, wanted map[string]bool) (err error
 		isRequired := pkg.Dependencies[name] != "" || pkg.DevDependencies[name] != ""
 		// What an address or an override brings may have any name and version.
 		overridden := slices.Contains(overrides, path.Base(name))
-		isComparable := isRequired && !overridden && (isRange(versions) || versions == "*")
+		asksForVersions := isRange(versions) || versions == "*"
+		isComparable := isRequired && !overridden && asksForVersions
 		switch have := readPackage(m.copied.Path(place)); {
 		case !isInstalled:
 		case place == "" && isRequired:
@@ -250,7 +251,8 @@ func (m modules) findEdits(folder string) {
 	for _, name := range m.packagesIn(folder) {
 		place := path.Join(folder, name)
 		unpacked := hostpath.SizeAndTime(m.copied.Path(place, "package.json"))[1]
-		if unpacked == 0 || unpacked > installed || m.copied.IsMended(place) || !overlay.IsPlainDir(m.copied.Root, place) {
+		isFromInstall := unpacked != 0 && unpacked <= installed
+		if !isFromInstall || m.copied.IsMended(place) || !overlay.IsPlainDir(m.copied.Root, place) {
 			continue
 		}
 		_ = overlay.Walk(m.copied.Path(place), func(file string, entry fs.DirEntry) error {

@@ -20,10 +20,15 @@ func suspectEdits(in ecosystem.Install, root string, copied *ecosystem.Copy, scr
 		switch {
 		case isPatched && !hasCurrentPatches(in, root, place, copied.Edited[place]):
 			in.Suspect(place, place+" was patched before its patches last changed, and its package is in no cache")
-		case !isPatched && scripts != nil && scripts.Succeeded() && !scripts.Made(place):
+		case !isPatched && isRuledOutBy(scripts, place):
 			in.Suspect(place, place+" was edited after it was installed, by no install script, and its package is in no cache")
 		}
 	}
+}
+
+// isRuledOutBy reports whether the install scripts ran to their end, and left a package alone.
+func isRuledOutBy(scripts ecosystem.Run, place string) bool {
+	return scripts != nil && scripts.Succeeded() && !scripts.Made(place)
 }
 
 // hasCurrentPatches reports whether a package has patches, and they were the revision's already when it was edited.

@@ -98,7 +98,8 @@ func (u upgrade) lock(file string, before, after []byte) string {
 		old[pkg] = true
 	}
 	for _, pkg := range readLock(file, after) {
-		if pkg.Source, pkg.Hash = "", ""; old[pkg] {
+		pkg.Source, pkg.Hash = "", ""
+		if old[pkg] {
 			continue
 		}
 		if u.oldMap(dir) {

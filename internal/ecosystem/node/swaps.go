@@ -72,7 +72,8 @@ func sourcesOf(tool string, manifest []byte) (sources []string) {
 			}
 		case string:
 			const noRange ecosystem.Pattern = `[:/]|^\.|\.(tgz|tar|gz)$`
-			namesTool := key == tool || strings.HasPrefix(key, tool+"@") || strings.HasSuffix(key, "/"+tool) || strings.HasSuffix(key, ">"+tool)
+			isUnderParent := strings.HasSuffix(key, "/"+tool) || strings.HasSuffix(key, ">"+tool)
+			namesTool := key == tool || strings.HasPrefix(key, tool+"@") || isUnderParent
 			if namesTool && noRange.In(value) {
 				sources = append(sources, value)
 			}

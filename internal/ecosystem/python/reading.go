@@ -46,7 +46,8 @@ func reading() *ecosystem.Reading {
 }
 
 func isDocstring(n *syntax.Node) bool {
-	return n.Is("expression_statement") && len(n.Parts()) == 1 && n.Part(0).Is("string") && n.Part(0).OfKind("interpolation") == nil
+	isBareString := n.Is("expression_statement") && len(n.Parts()) == 1 && n.Part(0).Is("string")
+	return isBareString && n.Part(0).OfKind("interpolation") == nil
 }
 
 func isAbstract(function *syntax.Node) bool {
@@ -73,7 +74,8 @@ func handler(n *syntax.Node) (ecosystem.Handler, bool) {
 func testOf(n *syntax.Node) (string, *syntax.Node) {
 	name := n.Child("name").Text()
 	isFixture := n.Up().Is("decorated_definition") && strings.Contains(n.Source[n.Up().Start:n.Start], "fixture")
-	if n.Is("function_definition") && strings.HasPrefix(name, "test") && !isFixture && n.Inside("function_definition") == nil {
+	isNamedAsTest := n.Is("function_definition") && strings.HasPrefix(name, "test")
+	if isNamedAsTest && !isFixture && n.Inside("function_definition") == nil {
 		return name, n.Child("body")
 	}
 	return "", nil

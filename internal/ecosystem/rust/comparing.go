@@ -23,8 +23,12 @@ func comparing() *ecosystem.Comparing {
 		Callable: func(f *syntax.Node) bool {
 			const plain ecosystem.Pattern = `^&?(\[|Vec<)?&?(str|String|bool|[iu](8|16|32|64|128|size)|f32|f64)[\]>]?$`
 			const qualified ecosystem.Pattern = `\b(async|unsafe)\b`
-			isFree := f.Is("function_item") && f.Up().Up() == nil && f.Child("type_parameters") == nil && !qualified.In(f.OfKind("function_modifiers").Text())
-			return isFree && f.Child("return_type") != nil && !slices.ContainsFunc(parameterTypes(f), func(t string) bool { return !plain.In(t) })
+			isFree := f.Is("function_item") && f.Up().Up() == nil
+			isOrdinary := f.Child("type_parameters") == nil && !qualified.In(f.OfKind("function_modifiers").Text())
+			if !isFree || !isOrdinary {
+				return false
+			}
+			return f.Child("return_type") != nil && !slices.ContainsFunc(parameterTypes(f), func(t string) bool { return !plain.In(t) })
 		},
 		Lists: []string{"array_expression"},
 		Unwrap: func(n *syntax.Node) *syntax.Node {
