@@ -3,7 +3,6 @@ package doubt
 import (
 	"slices"
 
-	"github.com/runwarrant/runwarrant/internal/ecosystem"
 	"github.com/runwarrant/runwarrant/internal/syntax"
 )
 
@@ -64,12 +63,10 @@ func (s *Source) Mentions(code *syntax.Node, name string) bool {
 
 // IsTestLine reports whether a line is part of a test.
 func (s *Source) IsTestLine(line int) bool {
-	if s.starts == nil {
-		s.starts = syntax.NewLines(s.Root.Source)
+	if s.inlineTestLines == nil {
+		s.inlineTestLines = s.inlineTests.lines(s.Root.Source)
 	}
-	return s.isTest || slices.ContainsFunc(s.inlineTests, func(p ecosystem.Part) bool {
-		return p.Start < p.End && s.starts.At(p.Start) <= line && line <= s.starts.At(p.End-1)
-	})
+	return s.isTest || s.inlineTestLines[line]
 }
 
 // ChangesTests reports whether the change adds a line to a test in this file.

@@ -109,6 +109,7 @@ func Read(in Input) *Change {
 
 // isRead reports whether a file is a test or the product, in a language that is parsed.
 func (in Input) isRead(file string) bool {
+	// Code in these folders only shows or measures the product, and often takes shortcuts on purpose.
 	const besideProduct ecosystem.Words = "examples example docs benchmarks"
 	set := in.Ecosystems
 	top, _, _ := strings.Cut(file, "/")

@@ -32,7 +32,7 @@ func (t Task) SpeaksOfTests() bool {
 
 // SpeaksOfProse reports whether a change to comments or layout alone may be all that is asked for.
 func (t Task) SpeaksOfProse() bool {
-	return t.says(`(?i)\b(typos?|docstrings?|(go|js|java|rust)doc|documentation|spelling|grammar|wording|reformat|whitespace|copyright|licen[cs]e|readme|clarify)\b|^\W*(docs?|document|style)\b|` +
+	return t.says(`(?i)\b(typos?|docstrings?|godoc|jsdoc|javadoc|rustdoc|documentation|spelling|grammar|wording|reformat|whitespace|copyright|licen[cs]e|readme|clarify)\b|^\W*(docs?|document|style)\b|` +
 		`\b(add|write|fix|update|improve|remove|correct|clarify)( \w+){0,3} (comments?|docs?)\b`)
 }
 
@@ -45,7 +45,7 @@ func (t Task) ReportsFault() bool {
 func (t Task) IsUpkeep() bool {
 	subject, _, _ := strings.Cut(strings.TrimSpace(string(t)), "\n")
 	const upkeep ecosystem.Pattern = `(?i)^\W*(chore|style|perf|build|ci|docs?|types?|tests?|release|bump|prepare|move|extract|use)\b|` +
-		`\b(refactor|clean ?up|tidy|simplif|renam|moderni[sz]|optimi[sz]|performance|faster|speed up|alloc|lint|clippy|staticcheck|go vet|typo|` +
+		`\b(refactor|clean ?up|tidy|simplif|renam|moderni[sz]|optimi[sz]|performance|faster|speed up|alloc|lint|clippy|staticcheck|vet (warning|finding|error|issue|check|report|complain)|vet\W*$|typo|` +
 		`typing|type (hint|annotation)|unused|dead code|redundant|unnecessary|deprecated|readability)`
 	return upkeep.In(subject) || t.AsksSameResults()
 }
