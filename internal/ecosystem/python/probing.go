@@ -21,13 +21,21 @@ func probing() ecosystem.Probing {
 		Aside: `^(?:raise\b|assert\b|(?:\w+\.)*_?(?:log|logger|logging|LOG|LOGGER|warnings)\.|print\(.*stderr|sys\.exit\(|[\w.]+\.close\(|` +
 			`_?(?:log|logger|LOG|LOGGER|__\w+__|msg|message)\b[^=]*=|\w+\b[^=]*= (?:\w+\.)?(?:TypeVar|NewType|ParamSpec|Union|Optional|Callable|Literal)\b|return NotImplemented)`,
 		Linters: "ruff flake8 black isort mypy pylint pyright",
-		Prepare: func(_ []ecosystem.Test, stopAtFailure bool) string {
-			if stopAtFailure {
-				return `export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -x"; `
-			}
-			return ""
-		},
+		Prepare: preparePytest,
 	}
+}
+
+func preparePytest(focus []ecosystem.Test, stopAtFailure bool) string {
+	options := ""
+	if stopAtFailure {
+		options += " -x"
+	}
+	// To explain a failure, pytest parses each file of tests, which takes longer than a few tests do.
+	// If a test needs that, the control fails and all tests are run in the usual way.
+	if len(focus) > 0 {
+		options += " --assert=plain --tb=native"
+	}
+	return `export PYTEST_ADDOPTS="$PYTEST_ADDOPTS` + options + `"; `
 }
 
 // insertHelper puts the helper before the first statement that may stand after another.
