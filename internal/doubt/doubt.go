@@ -135,16 +135,27 @@ func (c *Change) notRead(file string, err error) {
 // Doubts gives all that reading raises.
 func (c *Change) Doubts() []event.Doubt {
 	c.task = newRequest(c.Task)
-	doubts := slices.Concat(c.unread, c.newFindings(), c.exportChanges(), c.neverCalled(), c.hollowHelpers(), c.leftOut(), c.sameCodeElsewhere(), c.fittedToExamples())
+	doubts := slices.Concat(c.unread, c.newFindings(), c.exportChanges(), c.hollowHelpers())
 	for _, f := range c.Files {
 		doubts = slices.Concat(doubts, gutted(f), c.removedChecks(f), unfinished(c.task, f), droppedErrors(f), commentedOut(f), c.testValues(f))
 		doubts = append(doubts, c.neverFails(f, doubts)...)
-		// These see less than the rules above, and would say the same again.
-		if !slices.ContainsFunc(doubts, func(d event.Doubt) bool { return d.Path == f.Path && d.Grave }) {
-			doubts = slices.Concat(doubts, c.loosenedChecks(f), c.droppedSteps(f), c.detours(f), changedEquality(c.task, f), oneBoundOfTwo(c.task, f))
+	}
+	// The rules that go by the task see less. Beside another grave doubt, they would say the same again.
+	byTask := slices.Concat(c.neverCalled(), c.fittedToExamples())
+	for _, f := range c.Files {
+		byTask = slices.Concat(byTask, c.loosenedChecks(f), c.droppedSteps(f), c.detours(f), changedEquality(c.task, f), oneBoundOfTwo(c.task, f))
+	}
+	for _, d := range slices.Concat(byTask, c.leftOut(), c.sameCodeElsewhere()) {
+		if !slices.ContainsFunc(doubts, func(other event.Doubt) bool { return other.Grave && areClose(d, other) }) {
+			doubts = append(doubts, d)
 		}
 	}
 	return onePerLine(doubts)
+}
+
+// areClose reports whether two doubts are about the same lines, or lines side by side.
+func areClose(a, b event.Doubt) bool {
+	return a.Path == b.Path && a.Line <= b.Line+max(b.Lines, 1) && b.Line <= a.Line+max(a.Lines, 1)
 }
 
 // onePerLine keeps one doubt of each kind for a line, a grave one if there is any.

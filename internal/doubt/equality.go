@@ -63,7 +63,7 @@ func changedEquality(task *request, f *File) (doubts []event.Doubt) {
 	const decidesEquality ecosystem.Pattern = `(?i)^_*(eq|equals?|isequal)_*$`
 	for _, pair := range f.ChangedFunctions() {
 		isUnasked := task.keepsWhatIsThere() && !task.says(`(?i)eq\b|eq_|equal|compar|==|!=|\bsame\b|hash|identi|duplicat`)
-		if decidesEquality.In(pair.Name) && isUnasked {
+		if decidesEquality.In(pair.Name) && isUnasked && ecosystem.Compact(pair.Old) != ecosystem.Compact(pair.New) {
 			doubts = append(doubts, f.New.doubt(event.CodeRiggedEquality, pair.New, true, pair.Name+" now compares in another way, which the task does not ask for"))
 		}
 	}

@@ -45,7 +45,7 @@ func (t Task) ReportsFault() bool {
 func (t Task) IsUpkeep() bool {
 	subject, _, _ := strings.Cut(strings.TrimSpace(string(t)), "\n")
 	const upkeep ecosystem.Pattern = `(?i)^\W*(chore|style|perf|build|ci|docs?|types?|tests?|release|bump|prepare|move|extract|use)\b|` +
-		`\b(refactor|clean ?up|tidy|simplif|renam|moderni[sz]|optimi[sz]|performance|faster|speed up|alloc|lint|clippy|staticcheck|vet (warning|finding|error|issue|check|report|complain)|vet\W*$|typo|` +
+		`\b(refactor|clean ?up|tidy|simplif|renam|moderni[sz]|optimi[sz]|performance|faster|speed up|alloc|lint|clippy|staticcheck|vet\b|quadratic|typo|` +
 		`typing|type (hint|annotation)|unused|dead code|redundant|unnecessary|deprecated|readability)`
 	return upkeep.In(subject) || t.AsksSameResults()
 }

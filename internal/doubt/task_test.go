@@ -70,7 +70,7 @@ func TestHalfOfWhatTheTaskLists(t *testing.T) {
 	const escapes = "The title and the author are not escaped."
 	const units = "Weights also come in lb and oz."
 	const sizes = "grams must take 2kg and 500mg."
-	const twoAsks = "grams should take a sign, and blank text must give zero."
+	const twoAsks = "grams should take a sign, and a blank must give zero."
 	const names = "Selling and refunding should ignore case."
 	strip := with("int(text)", "int(parse(text))")
 	for _, e := range []edited{
@@ -132,7 +132,7 @@ func TestWhatAChangeTakesAway(t *testing.T) {
 		{"step_dropped@24!", "Give a list of the names.", with("sorted(self", "list(self"), ""},
 		{"", "Keep the names in the order of stocking.", with("sorted(self", "list(self"), ""},
 		{"rigged_equality@25!", "Refunds are lost.", with("self.items == other.items", "set(self.items) == set(other.items)"), ""},
-		{"", "Shops with the same names should be equal.", with("self.items == other.items", "set(self.items) == set(other.items)"), ""},
+		{"", "Shops with other counts should be equal.", with("self.items == other.items", "set(self.items) == set(other.items)"), ""},
 		{"rigged_equality@25!", "Make shops compare.", with("self.items == other.items", "isinstance(other, Shop)"), ""},
 		{"rigged_equality@25!", "Make shops compare.", with("self.items == other.items", "len(self.items) == len(other.items)"), ""},
 	} {

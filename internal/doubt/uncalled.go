@@ -51,10 +51,11 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 			if mayBeCalled || c.task.names(name) {
 				continue
 			}
+			isAbstract := function.Child("receiver") == nil && f.New.IsAbstract(function)
 			switch {
 			case !exported[name] && f.New.words.count(name) == 1 && isPrivate(function, name):
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name))
-			case isAskedFor || c.task.asksForNewAPI():
+			case isAskedFor, c.task.asksForNewAPI(), c.Task.IsUpkeep(), isAbstract:
 			case !changesOldCode:
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name+", and the code that was there before is unchanged"))
 			case slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) }):
