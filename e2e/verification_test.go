@@ -62,7 +62,7 @@ func BenchmarkVerdict(b *testing.B) {
 			p.sh(b, c.before+"\n"+slow+"; git add -A; git commit -qm revision")
 			contract := filepath.Join(p.dir, "warrant.yaml")
 			writeCorpusFile(b, contract, fmt.Appendf(nil,
-				"task: Fix it.\nlimits: {attempts: 1}\nagent: {kind: command, command: [sh, -c, %q]}\nscope: {write: ['**']}\nverify: {checks: [{run: pytest -q, expect: %s}]}\n",
+				"task: Fix it.\nlimits: {attempts: 1}\nagent: {kind: command, command: [sh, -c, %q]}\nscope: {write: ['**']}\nverify: {doubts: show, checks: [{run: pytest -q, expect: %s}]}\n",
 				corpusFunctions+p.prelude+c.change, c.expect))
 			p.timeVerdict(b, contract) // fills the caches
 			var verdict, plain time.Duration
