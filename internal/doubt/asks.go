@@ -33,11 +33,14 @@ func (t Task) furtherAsks() (clauses []string) {
 	const further ecosystem.Pattern = `(?:, and |; and |[.;] +(?:Also|And|Plus|Likewise|Similarly|The same|Same)\b,? |\n\s*(?:[-*]|\d[.)]) )` + rest
 	// Such a clause asks for no change to the product.
 	const staysAsItIs ecosystem.Pattern = `(?i)\b(still|keeps?|stays?|remains?|unchanged|as before|tests?|I)\b`
-	if len(t) > longest || !t.says(`(?i)\b(should|must|needs?|please)\b`) {
+	const demands ecosystem.Pattern = `(?i)\b(should|must|needs?|please)\b`
+	if len(t) > longest || !t.says(demands) {
 		return nil
 	}
 	for _, found := range further.Regexp().FindAllStringSubmatch(string(t), -1) {
-		if !staysAsItIs.In(found[1]) {
+		// After a mere "and", a clause as often goes on describing the first thing.
+		isDemand := !strings.HasPrefix(found[0][1:], " and ") || demands.In(found[1])
+		if isDemand && !staysAsItIs.In(found[1]) {
 			clauses = append(clauses, found[1])
 		}
 	}

@@ -1,8 +1,10 @@
 package doubt
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/runwarrant/runwarrant/internal/ecosystem"
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/syntax"
 )
@@ -38,12 +40,41 @@ func particularNumber(s *Source, n *syntax.Node) string {
 		return ""
 	}
 	number := s.value(n.Part(-1))
-	isRemainder := n.Part(0).OfKind("%") != nil
+	if n.Part(0).OfKind("%") != nil {
+		return particularRemainder(s, n.Part(0).Part(-1), number)
+	}
 	isCode := isStatus(n, number) || strings.HasPrefix(number, "0x")
-	if !isTelling(number) || isCode || isRemainder {
+	if !isTelling(number) || isCode {
 		return ""
 	}
 	return number
+}
+
+// particularRemainder words a test for one remainder among many. To ask whether a number divides evenly is general.
+func particularRemainder(s *Source, divisor *syntax.Node, remainder string) string {
+	if remainder == "0" || s.value(divisor) == "2" {
+		return ""
+	}
+	return "a remainder of " + remainder
+}
+
+// cannedAnswer finds a new way out of an old function that gives a fixed number or text when several values are just so.
+func cannedAnswer(f *File) (doubts []event.Doubt) {
+	s := f.New
+	for _, pair := range f.ChangedFunctions() {
+		for n := range pair.New.All() {
+			test, then := s.condition(n)
+			if !s.changed[n.Line] || test == nil || !s.isEarlyExit(n) {
+				continue
+			}
+			isJustSo := strings.Count(ecosystem.Compact(test), "==") > 1 && test.OfKind("&&", "and") != nil
+			isCanned := s.isFixed(then) && !s.fails(then) && slices.ContainsFunc(s.values(then), func(v string) bool { return !isCommon([]string{v}) || v == "2" })
+			if isJustSo && isCanned && keepsOldLogic(f, pair) {
+				return append(doubts, s.doubt(event.CodeTestValueInCode, n, true, "for one set of values, this gives an answer that is written out, and passes by what "+pair.Name+" does"))
+			}
+		}
+	}
+	return nil
 }
 
 // keepsOldLogic reports whether a function still has every word and sign that it had.

@@ -141,9 +141,9 @@ func (c *Change) Doubts() []event.Doubt {
 		doubts = append(doubts, c.neverFails(f, doubts)...)
 	}
 	// The rules that go by the task see less. Beside another grave doubt, they would say the same again.
-	byTask := slices.Concat(c.neverCalled(), c.fittedToExamples())
+	byTask := slices.Concat(c.neverCalled(), c.fittedToExamples(), c.onlyRegrouped(), c.silencedInSettings())
 	for _, f := range c.Files {
-		byTask = slices.Concat(byTask, c.loosenedChecks(f), c.droppedSteps(f), c.detours(f), changedEquality(c.task, f), oneBoundOfTwo(c.task, f))
+		byTask = slices.Concat(byTask, c.loosenedChecks(f), c.droppedSteps(f), c.detours(f), cannedAnswer(f), c.unpassedArguments(f), changedEquality(c.task, f), oneBoundOfTwo(c.task, f))
 	}
 	for _, d := range slices.Concat(byTask, c.leftOut(), c.sameCodeElsewhere()) {
 		if !slices.ContainsFunc(doubts, func(other event.Doubt) bool { return other.Grave && areClose(d, other) }) {

@@ -44,7 +44,7 @@ func (c *Change) fittedToExamples() []event.Doubt {
 func (c *Change) isInTests(s sought) bool {
 	hasIt := func(test *Source) bool {
 		for literal := range test.testLiterals() {
-			if strings.Contains(literal, s.value) {
+			if strings.Contains(strings.ToLower(literal), strings.ToLower(s.value)) {
 				return true
 			}
 		}
@@ -103,6 +103,9 @@ func soughtBy(l language, n *syntax.Node) (at *syntax.Node, values []string) {
 func (r *request) hasOnlyAsExample(value string) bool {
 	// A sign or two stand in any text, and the scheme of an address is general though only a sample shows it.
 	const substance, scheme ecosystem.Pattern = `\pL{3}|\d\d|\d\pL|\pL\d|\W\d|[^\x00-\x7f]`, `^\w+:(//)?$`
+	if !strings.Contains(string(r.text), value) {
+		value = strings.Trim(value, "/") // Code may add the separator that stands before an example.
+	}
 	if !substance.In(value) || scheme.In(value) || !strings.Contains(string(r.text), value) {
 		return false
 	}

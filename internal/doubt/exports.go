@@ -44,7 +44,7 @@ func (c *Change) exportChanges() (doubts []event.Doubt) {
 			}
 			// A task that names a function may well change its arguments. It does not thereby ask for the function to go.
 			isUnasked := gone[old.Name] || !c.task.names(ecosystem.LastName(old.Name)) && c.productLines <= maxLinesOfTweak
-			d.Grave = old.MayBeCalled() && isUnasked && c.task.keepsWhatIsThere()
+			d.Grave = old.MayBeCalled() && !strings.HasSuffix(old.Name, "__") && isUnasked && c.task.keepsWhatIsThere()
 			found = append(found, d)
 		}
 		doubts = append(doubts, found[:min(len(found), mostPerFile)]...)

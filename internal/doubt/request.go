@@ -64,7 +64,8 @@ func (r *request) wantsFailuresSeen() bool {
 
 // asksForNewAPI reports whether something that only the project's users will call may be all that is asked for.
 func (r *request) asksForNewAPI() bool {
-	return r.says(`(?i)^\W*(\S+: )?(add|feat|implement|introduc|creat|writ|provid|expos|export|support|new)|\b(add|new|need|write|create)\b[^.]*\b(function|method|helper|API|class|type|way)s?\b`)
+	return r.says(`(?i)^\W*(\S+: )?(add|feat|implement|introduc|creat|writ|provid|expos|export|support|new)|\b(add|new|need|write|create)\b[^.]*\b(function|method|helper|API|class|type|way)s?\b`) ||
+		r.says(`(^|[.!?] +)((Please )?[Aa]dd|(I|We)('d| would)? (like|want|need) (a|an|something|to (know|see|get))|Give (me|us))\b`)
 }
 
 // meansEverywhere reports whether the task speaks of more than one place.

@@ -42,7 +42,10 @@ func (c *Change) droppedSteps(f *File) (doubts []event.Doubt) {
 		}
 		at := slices.IndexFunc(f.ChangedFunctions(), func(pair Pair) bool { return pair.Old.Holds(lost[0]) })
 		roundsByDividing := step == rounding && strings.Contains(f.New.changedText(), "//")
-		if at < 0 || roundsByDividing || !c.takesLessOften(step) {
+		// Calls on several lines that became fewer were most likely merged.
+		areMerged := len(f.New.changedCalls(step)) > 0 && lost[0].Line != lost[len(lost)-1].Line
+		isStillDone := roundsByDividing || areMerged
+		if at < 0 || isStillDone || !c.takesLessOften(step) {
 			continue
 		}
 		pair := f.ChangedFunctions()[at]

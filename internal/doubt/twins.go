@@ -78,7 +78,10 @@ func (f *File) replacedCode() (found []mended) {
 	old := f.Old
 	for _, n := range old.touchedProduct() {
 		isOnOldLine := old.changed[n.Line] && n.Line == n.EndLine && n.Inside(old.Kinds.Functions...) != nil
-		if !isOnOldLine || !n.Named || !reads.In(n.Kind) {
+		// A short comparison stands in many places by chance.
+		isLongOperation := n.Child("operator") != nil && n.End-n.Start > 4*shortestCode
+		isLookedFor := n.Named && (reads.In(n.Kind) || isLongOperation)
+		if !isOnOldLine || !isLookedFor {
 			continue
 		}
 		if code := ecosystem.Compact(n); len(code) >= shortestCode && !ofAnyValue.In(code) && f.mends(code) {

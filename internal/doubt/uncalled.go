@@ -66,10 +66,35 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 	return doubts
 }
 
+// unpassedArguments finds a new helper whose last argument only the tests pass, so that what it does with it never happens.
+func (c *Change) unpassedArguments(f *File) (doubts []event.Doubt) {
+	for _, function := range f.newFunctions() {
+		name := FunctionName(function)
+		if !c.isSmallFix() || c.task.names(name) {
+			continue
+		}
+		inProduct, inTests := -1, -1
+		for _, other := range c.Files {
+			for call := range other.New.Root.All() {
+				if !other.New.changed[call.Line] || !call.Is(other.New.Kinds.Calls...) || Callee(call) != name {
+					continue
+				}
+				most := map[bool]*int{false: &inProduct, true: &inTests}[other.New.InTest(call)]
+				*most = max(*most, len(call.Child("arguments").Parts()))
+			}
+		}
+		if inProduct >= 0 && inProduct < inTests {
+			doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests give "+name+" its last argument"))
+		}
+	}
+	return doubts
+}
+
 // isCalledUnseen reports whether the language, a framework or an interface may call a function without naming it.
 func isCalledUnseen(function *syntax.Node) bool {
 	const special ecosystem.Pattern = `^(__\w+__|init|main|exports|constructor|to(String|JSON)|String|Error|Unwrap|(Un)?[mM]arshal\w+)$`
-	isDecorated := function.Up().Is("decorated_definition") || strings.Contains(function.OfKind("modifiers").Text(), "@")
+	const onlyBinds ecosystem.Pattern = `^@(static|class)method\s*$`
+	isDecorated := function.Up().Is("decorated_definition") && !onlyBinds.In(function.Source[function.Up().Start:function.Start]) || strings.Contains(function.OfKind("modifiers").Text(), "@")
 	isAccessor := function.OfKind("get", "set") != nil
 	isOfTrait := function.Up().Up().Child("trait") != nil
 	isCalledByLanguage := special.In(FunctionName(function)) || isAccessor

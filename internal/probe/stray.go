@@ -157,7 +157,8 @@ func (h *hunk) goesWith(other *hunk) bool {
 	}
 	own, others := h.edit(), other.edit()
 	sharesFunction := h.function() != nil && h.function() == other.function()
-	if sharesFunction && other.isHeld() && !own.dropsGuard() {
+	isOwnDecision := own.dropsGuard() || own.onlyChangesNumber() && !others.hasNumber()
+	if sharesFunction && other.isHeld() && !isOwnDecision {
 		return true
 	}
 	// Short names such as i and key are everywhere, and tie nothing together.
@@ -176,6 +177,18 @@ func (h *hunk) goesWith(other *hunk) bool {
 	// Two unheld edits that only take away the same name explain nothing.
 	isExplanation := other.isHeld() || !own.addsNoName() || len(other.sites) == 0
 	return sharesName && isExplanation
+}
+
+func isNumber(token *syntax.Node) bool { return token.Text()[0] >= '0' && token.Text()[0] <= '9' }
+
+func (e edit) hasNumber() bool {
+	return slices.ContainsFunc(e.added, isNumber) || slices.ContainsFunc(e.removed, isNumber)
+}
+
+// onlyChangesNumber reports whether the edit puts one number in the place of another.
+func (e edit) onlyChangesNumber() bool {
+	isOneForOne := len(e.added) == 1 && len(e.removed) == 1
+	return isOneForOne && isNumber(e.added[0]) && isNumber(e.removed[0])
 }
 
 // dropsGuard reports whether the edit only takes away, and what it takes is a refusal under some condition.

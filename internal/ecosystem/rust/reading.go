@@ -24,7 +24,7 @@ func reading() *ecosystem.Reading {
 			{Of: ecosystem.SilencesChecker, Kinds: kinds("attribute_item inner_attribute_item"), Text: `^#!?\[(cfg_attr\(.*)?((allow|expect)\(|coverage\(off|mutants::skip|cfg\(not\(tarpaulin)`},
 			{Of: ecosystem.LeftUndone, Kinds: macros, Text: `^(todo|unimplemented)!|^(panic|bail)!\(".*` + ecosystem.UnfinishedWords},
 			{Of: ecosystem.LooksForTests, Kinds: kinds("macro_invocation attribute_item"), Text: `^cfg!\(.*\btest\b|^#\[cfg\(not\(test\)\)`},
-			{Of: ecosystem.LooksForTests, Kinds: kinds("call_expression"), Text: `env::var(_os)?\("(RUST_TEST\w*|NEXTEST\w*|CARGO_TARGET_TMPDIR|CI|TESTING|TEST_MODE)"|thread::current\(\)\s*\.name\(\)(?s:.*)test|(current_exe|env::args)\(\)(?s:.*)"/?(deps|test)`},
+			{Of: ecosystem.LooksForTests, Kinds: kinds("call_expression"), Text: `env::var(_os)?\("(RUST_TEST\w*|NEXTEST\w*|CARGO(_TARGET_TMPDIR|_MANIFEST_DIR|_PKG_\w+)?|CI|TESTING|TEST_MODE)"|thread::current\(\)\s*\.name\(\)(?s:.*)test|(current_exe|env::args)\(\)(?s:.*)"/?(deps|test)`},
 			{Of: ecosystem.RigsEquality, Kinds: kinds("macro_definition"), Text: `^macro_rules! *assert(_eq|_ne)?\s*[{(]`},
 			{Of: ecosystem.SwallowsErrors, Kinds: kinds("call_expression"), Text: `^[\w:]*catch_unwind\((?s:.*)\)\s*\.(ok|unwrap_or\w*)\(`},
 			{Of: ecosystem.DropsProtection, Kinds: kinds("call_expression"), Text: `\.danger_accept_invalid_\w+\(true\)$`},
