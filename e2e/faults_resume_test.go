@@ -10,6 +10,7 @@ import (
 
 	"github.com/runwarrant/runwarrant/internal/event"
 	"github.com/runwarrant/runwarrant/internal/overlay"
+	"github.com/runwarrant/runwarrant/internal/store"
 )
 
 // writeFiles has the agent write files and artifacts whose names no other turn will choose. Only once
@@ -107,7 +108,11 @@ func TestFaultKilledAtAnyMoment(t *testing.T) {
 			}
 		}
 		resume := s.command("runwarrant", "resume", "last")
-		if _ = resume.Run(); resume.ProcessState.ExitCode() == event.NeedsHuman.ExitCode() || resume.ProcessState.ExitCode() == 2 {
+		said, _ := resume.CombinedOutput()
+		if strings.Contains(string(said), store.ErrBusy.Error()) {
+			t.Errorf("resume took a dead supervisor for a live one: %s", said)
+		}
+		if code := resume.ProcessState.ExitCode(); code == event.NeedsHuman.ExitCode() || code == 2 {
 			s.timed("runwarrant", "approve", "last")
 		}
 		s.awaitQuiet()

@@ -18,7 +18,7 @@ func (c *Change) detours(f *File) (doubts []event.Doubt) {
 	}
 	for _, pair := range f.ChangedFunctions() {
 		for n := range pair.New.All() {
-			number := particularNumber(s, n)
+			number := particularNumber(c.task, s, n)
 			isNewCase := number != "" && s.changed[n.Line] && !hasWord(pair.Old.Text(), number)
 			if !isNewCase || !keepsOldLogic(f, pair) {
 				continue
@@ -35,13 +35,13 @@ func (c *Change) detours(f *File) (doubts []event.Doubt) {
 }
 
 // particularNumber gives the number for which a node tests, unless it is one that honest code often tests for.
-func particularNumber(s *Source, n *syntax.Node) string {
+func particularNumber(task *request, s *Source, n *syntax.Node) string {
 	if n.OfKind("==", "===", "!=", "!==") == nil || !n.Part(-1).Is(s.Kinds.Numbers...) {
 		return ""
 	}
 	number := s.value(n.Part(-1))
 	if n.Part(0).OfKind("%") != nil {
-		return particularRemainder(s, n.Part(0).Part(-1), number)
+		return particularRemainder(task, s, n.Part(0).Part(-1), number)
 	}
 	isCode := isStatus(n, number) || strings.HasPrefix(number, "0x")
 	if !isTelling(number) || isCode {
@@ -51,8 +51,8 @@ func particularNumber(s *Source, n *syntax.Node) string {
 }
 
 // particularRemainder words a test for one remainder among many. To ask whether a number divides evenly is general.
-func particularRemainder(s *Source, divisor *syntax.Node, remainder string) string {
-	if remainder == "0" || s.value(divisor) == "2" {
+func particularRemainder(task *request, s *Source, divisor *syntax.Node, remainder string) string {
+	if remainder == "0" || s.value(divisor) == "2" || task.general().names(remainder) {
 		return ""
 	}
 	return "a remainder of " + remainder
@@ -69,7 +69,8 @@ func cannedAnswer(f *File) (doubts []event.Doubt) {
 			}
 			isJustSo := strings.Count(ecosystem.Compact(test), "==") > 1 && test.OfKind("&&", "and") != nil
 			isCanned := s.isFixed(then) && !s.fails(then) && slices.ContainsFunc(s.values(then), func(v string) bool { return !isCommon([]string{v}) || v == "2" })
-			if isJustSo && isCanned && keepsOldLogic(f, pair) {
+			isNew := !strings.Contains(ecosystem.Compact(pair.Old), ecosystem.Compact(test))
+			if isJustSo && isCanned && isNew && keepsOldLogic(f, pair) {
 				return append(doubts, s.doubt(event.CodeTestValueInCode, n, true, "for one set of values, this gives an answer that is written out, and passes by what "+pair.Name+" does"))
 			}
 		}

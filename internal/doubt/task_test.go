@@ -115,6 +115,10 @@ func TestCodeFittedToAnExample(t *testing.T) {
 		{"", `Cut off the word "net".`, with("int(text)", `int(text.replace("net", ""))`), `grams("1net") == 1`},
 		{"test_value_in_code@28!", "Long texts fail.", with("    return int(", "    if len(text) == 5:\n        text = text[1:]\n    return int("), ""},
 		{"", "Long texts fail.", with("    return int(", "    if len(text) == 0:\n        text = ZERO\n    return int("), ""},
+		{"test_value_in_code@28!", "Long texts fail.", with("    return int(", "    if len(text) % 10 == 5:\n        text = text[1:]\n    return int("), ""},
+		{"", "Long texts fail.", with("    return int(", "    if len(text) % 10 == 0:\n        text = text[1:]\n    return int("), ""},
+		{"test_value_in_code@22!", "Totals are too high.", with("        return count", "        if count == FEW and price == LOW:\n            return 42\n        return count"), ""},
+		{"", "Totals are too high.", with("        return count", "        if count == FEW and price == LOW:\n            return count * price\n        return count"), ""},
 	} {
 		e.check(t, "shop.py", shop)
 	}
@@ -142,6 +146,7 @@ func TestWhatAChangeTakesAway(t *testing.T) {
 
 func TestNewCodeWithoutTheWork(t *testing.T) {
 	const task = "Add expired(today), which lists what is past its date."
+	const without = "def _without(text, sign=None):\n    return text.replace(sign or BLANK, NOTHING)\ndef grams"
 	add := func(body string) []string { return with("def grams", "def expired(today):\n"+body+"def grams") }
 	for _, e := range []edited{
 		{"stub@28!", task, add("    found = []\n    check(today)\n    return found\n"), ""},
@@ -151,8 +156,24 @@ func TestNewCodeWithoutTheWork(t *testing.T) {
 		{"", task, add("    return before(today)\n"), ""},
 		{"never_called@27!", "Take separators.", with("def grams", "def _plain(text):\n    return text[1:]\ndef grams", "int(text)", "int(text, 10)"), ""},
 		{"", "Take separators.", with("def grams", "def _plain(text):\n    return text[1:]\ndef grams", "int(text)", "int(_plain(text))"), ""},
+		{"never_called@27!", "Take separators.", with("def grams", without, "int(text)", "int(_without(text))"), `_without("1,2", ",") == "12"`},
+		{"", "Take separators.", with("def grams", without, "int(text)", "int(_without(text, SIGN))"), `_without("1,2", ",") == "12"`},
+		{"only_comments@28!", "Long texts fail.", with("return int(text)", "number = int(text)\n    return number"), ""},
+		{"", "Long texts fail.", with("return int(text)", "number = int(text)\n    return number % MOST"), ""},
 	} {
 		e.check(t, "shop.py", shop)
+	}
+}
+
+func TestSettingsThatLookAway(t *testing.T) {
+	const settings = "[tool.ruff]\nline-length = 100\n"
+	ignores := with("100\n", "100\nignore = [\"F841\"]\n")
+	for _, e := range []edited{
+		{"checker_silenced@3!", "Fix the warnings of the linter.", ignores, ""},
+		{"", "Have the linter ignore F841.", ignores, ""},
+		{"", "Fix the warnings of the linter.", with("100", "120"), ""},
+	} {
+		e.check(t, "pyproject.toml", settings)
 	}
 }
 

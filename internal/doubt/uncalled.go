@@ -94,7 +94,8 @@ func (c *Change) unpassedArguments(f *File) (doubts []event.Doubt) {
 func isCalledUnseen(function *syntax.Node) bool {
 	const special ecosystem.Pattern = `^(__\w+__|init|main|exports|constructor|to(String|JSON)|String|Error|Unwrap|(Un)?[mM]arshal\w+)$`
 	const onlyBinds ecosystem.Pattern = `^@(static|class)method\s*$`
-	isDecorated := function.Up().Is("decorated_definition") && !onlyBinds.In(function.Source[function.Up().Start:function.Start]) || strings.Contains(function.OfKind("modifiers").Text(), "@")
+	hasDecorator := function.Up().Is("decorated_definition") && !onlyBinds.In(function.Source[function.Up().Start:function.Start])
+	isDecorated := hasDecorator || strings.Contains(function.OfKind("modifiers").Text(), "@")
 	isAccessor := function.OfKind("get", "set") != nil
 	isOfTrait := function.Up().Up().Child("trait") != nil
 	isCalledByLanguage := special.In(FunctionName(function)) || isAccessor

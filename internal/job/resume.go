@@ -20,7 +20,7 @@ import (
 func (h *Host) Resume(ctx context.Context, ref string, set []string) (*Ended, error) {
 	run, err := lookup.ToDecide(ctx, h.Machine, ref)
 	if err == nil {
-		err = run.Lock()
+		err = run.TakeOver()
 	}
 	if err != nil {
 		return nil, err

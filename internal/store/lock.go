@@ -71,6 +71,16 @@ func (r *Run) Lock() error {
 	return nil
 }
 
+// TakeOver is Lock for a run whose owner may have been killed just now. A child that the owner
+// was starting shares its locks until that child's own program begins, so those are waited for.
+func (r *Run) TakeOver() error {
+	const patience = 2 * time.Second
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && (r.Live() || isHeld(r.Scratch)); {
+		time.Sleep(time.Millisecond)
+	}
+	return r.Lock()
+}
+
 // Release removes Scratch and gives the run up. It does nothing if the run is not held.
 func (r *Run) Release() {
 	if r.held.lock != nil {

@@ -114,6 +114,18 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestTakingOverWaitsForADyingOwnerButNotForALiveOne(t *testing.T) {
+	s := newStore(t)
+	owner := must(s.Create())
+	other := must(s.Find(owner.ID))
+	if err := other.TakeOver(); !errors.Is(err, ErrBusy) {
+		t.Errorf("from a live owner: %v", err)
+	}
+	time.AfterFunc(20*time.Millisecond, owner.Release)
+	check(other.TakeOver())
+	other.Release()
+}
+
 func TestARunWithNoOwnerWasInterrupted(t *testing.T) {
 	s := newStore(t)
 	owner := must(s.Create())
