@@ -38,16 +38,16 @@ type Source struct {
 	literals map[string][]int
 }
 
-func (c *Change) parse(file, text string) (*Source, error) {
-	root, err := c.Ecosystems.Parse(file, []byte(text))
+func (in Input) parse(file, text string) (*Source, error) {
+	root, err := in.Ecosystems.Parse(file, []byte(text))
 	if err != nil {
 		return nil, err
 	}
 	s := &Source{
-		language: language{c.Ecosystems.Parsing(file).Syntax.Reading()}, Path: file, Root: root, isTest: c.IsTest(file),
+		language: language{in.Ecosystems.Parsing(file).Syntax.Reading()}, Path: file, Root: root, isTest: in.IsTest(file),
 		lines: strings.Split(text, "\n"), words: wordIndex{text: text}, changed: map[int]bool{}, across: map[int]int{},
 	}
-	if find := c.Ecosystems.InlineTests(file).Find; find != nil {
+	if find := in.Ecosystems.InlineTests(file).Find; find != nil {
 		s.inlineTests = newTestParts(find([]byte(text)))
 	}
 	return s, nil

@@ -1,6 +1,7 @@
 // Loaded into every node process of a check. It acts only in a test runner.
 'use strict';
 const { appendFileSync, readFileSync, realpathSync, writeFileSync } = require('fs');
+const { pathToFileURL } = require('url');
 const { focus, kit, record } = require('./record.cjs');
 
 const { argv, env, execArgv } = process;
@@ -44,7 +45,10 @@ function watchJest() {
 /** @returns {void} */
 function watchVitest() {
   if (given('--version', '-v', '--help', '-h') || ['list', 'bench', 'init'].includes(argv[2])) return;
-  const reporters = [...(given('--reporter') ? [] : ['--reporter=default']), `--reporter=${kit}/js/vitest.mjs`];
+  // Vite 6 refuses to load a file from outside the project, but leaves a data URL to node.
+  const source = `export { default } from ${JSON.stringify(pathToFileURL(`${kit}/js/vitest.mjs`))}`;
+  const reporter = `data:text/javascript;base64,${Buffer.from(source).toString('base64')}`;
+  const reporters = [...(given('--reporter') ? [] : ['--reporter=default']), `--reporter=${reporter}`];
   const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
   argv.splice(end, 0, ...reporters, ...claim('vitest', (file) => file));
 }
