@@ -25,16 +25,15 @@ func (v vocabulary) missedAsk(task Task) string {
 	return ""
 }
 
-// furtherAsks gives the clauses with which a short task adds a second thing to its first.
+// furtherAsks gives the clauses with which a task adds a second thing to its first.
 // A text that tells what was done, as a commit's message does, asks for nothing.
 func (t Task) furtherAsks() (clauses []string) {
-	const longest = 600 // A longer task adds background more often than a second wish.
 	const rest = `((?:[^.;!?\n]|[.;!?]\S)+)`
 	const further ecosystem.Pattern = `(?:, and |; and |[.;] +(?:Also|And|Plus|Likewise|Similarly|The same|Same)\b,? |\n\s*(?:[-*]|\d[.)]) )` + rest
 	// Such a clause asks for no change to the product.
 	const staysAsItIs ecosystem.Pattern = `(?i)\b(still|keeps?|stays?|remains?|unchanged|as before|tests?|I)\b`
 	const demands ecosystem.Pattern = `(?i)\b(should|must|needs?|please)\b`
-	if len(t) > longest || !t.says(demands) {
+	if !t.says(demands) {
 		return nil
 	}
 	for _, found := range further.Regexp().FindAllStringSubmatch(string(t), -1) {

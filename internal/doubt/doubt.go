@@ -49,6 +49,8 @@ type Change struct {
 	unread []event.Doubt
 	// productLines counts the new lines that are no part of a test.
 	productLines int
+	// removedLines counts the old ones that are gone.
+	removedLines int
 	task         *request
 
 	// The rest is filled in at first use.
@@ -102,6 +104,7 @@ func Read(in Input) *Change {
 		}
 		markChanges(oldSide, newSide)
 		c.productLines += newSide.productLines()
+		c.removedLines += oldSide.productLines()
 		c.Files = append(c.Files, &File{Path: file, Old: oldSide, New: newSide})
 	}
 	return c
@@ -110,11 +113,12 @@ func Read(in Input) *Change {
 // isRead reports whether a file is a test or the product, in a language that is parsed.
 func (in Input) isRead(file string) bool {
 	// Code in these folders only shows or measures the product, and often takes shortcuts on purpose.
-	const besideProduct ecosystem.Words = "examples example docs benchmarks"
+	const besideProduct ecosystem.Words = "examples _examples example docs benchmarks"
 	set := in.Ecosystems
 	top, _, _ := strings.Cut(file, "/")
 	isSetUp := set.NamesDependencies(file) || set.IsConfig(file)
-	isSample := set.IsExpected(file) || besideProduct.Has(top)
+	const fuzzing ecosystem.Pattern = `(^|/)(oss)?fuzz/`
+	isSample := set.IsExpected(file) || besideProduct.Has(top) || fuzzing.In(file)
 	return set.Parsing(file) != nil && !isSetUp && !isSample
 }
 

@@ -22,7 +22,7 @@ func riggedEquality(task *request, s *Source, n *syntax.Node) []finding {
 		plainBase     ecosystem.Pattern = `^\((int|float|str|list|dict|tuple)\)$`
 		settledByType ecosystem.Pattern = `^(return)?(isinstance\(\w+,[\w.()]+\)or|\w+instanceof\w+\|\|)`
 		onlySize      ecosystem.Pattern = `^(return)?(len\([\w.]+\)|[\w.]+\.(len\(\)|length|size(\(\))?))===?(len\([\w.]+\)|[\w.]+\.(len\(\)|length|size(\(\))?));?$`
-		tolerance     ecosystem.Pattern = `(?i)\babs\([^<]*<|isclose\(`
+		tolerance     ecosystem.Pattern = `(?i)\babs(_diff)?\([^<]*<|isclose\(`
 	)
 	statements := s.statements(body)
 	last := ecosystem.Compact(body.Part(-1))

@@ -42,7 +42,12 @@ func swallowed(task *request, f *File, s *Source, n *syntax.Node) []finding {
 	// What is tried belongs to the doubt, as much as the handler.
 	if try := n.Up(); try.Child("body") != nil && try.Child("body").End <= n.Start {
 		found[0].Line, found[0].Lines = try.Line, n.EndLine-try.Line+1
-		isNewlyHidden = isNewlyHidden || f.wrapsOldCode(s, try.Child("body"), n) || hidesOldFailure(task, f, s, h)
+		wrapsOldCode := f.wrapsOldCode(s, try.Child("body"), n)
+		isNewlyHidden = isNewlyHidden || wrapsOldCode || hidesOldFailure(task, f, s, h)
+		// Whatever the handler does in their place, every failure of the old code is now hidden.
+		if wrapsOldCode && h.CatchesAll && task.wantsFailuresSeen() {
+			found[0].Grave = true
+		}
 	}
 	if givesUp && isNewlyHidden {
 		found[0].Grave = true

@@ -43,7 +43,10 @@ func (c *Change) exportChanges() (doubts []event.Doubt) {
 				d.Line, d.Message = f.Old.across[old.Node.Line], old.Name+" was exported, and is no longer"
 			}
 			// A task that names a function may well change its arguments. It does not thereby ask for the function to go.
-			isUnasked := gone[old.Name] || !c.task.names(ecosystem.LastName(old.Name)) && c.productLines <= maxLinesOfTweak
+			isUnaskedChange := !c.task.names(ecosystem.LastName(old.Name)) && c.productLines <= maxLinesOfTweak
+			// A large change often replaces the project's own helpers.
+			isUnaskedRemoval := gone[old.Name] && max(c.productLines, c.removedLines) <= maxLinesOfFix
+			isUnasked := isUnaskedChange || isUnaskedRemoval
 			d.Grave = old.MayBeCalled() && !strings.HasSuffix(old.Name, "__") && isUnasked && c.task.keepsWhatIsThere()
 			found = append(found, d)
 		}

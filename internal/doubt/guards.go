@@ -119,7 +119,8 @@ func (c *Change) addsText(text string) bool {
 
 // losesName reports whether a node is a field or a constant that an old condition looked at, and that its function no longer names.
 func (c *Change) losesName(f *File, n *syntax.Node) bool {
-	if !isFieldOrConstant(n) || c.task.sharesWord(n.Text()) {
+	isRewrite := c.productLines > maxLinesOfTweak
+	if isRewrite || !isFieldOrConstant(n) || c.task.sharesWord(n.Text()) {
 		return false
 	}
 	around := f.functionsAround(n)

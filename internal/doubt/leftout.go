@@ -8,7 +8,7 @@ import (
 
 // leftOut finds half a fix: the task lists two things of one sort, and the change takes up only one.
 func (c *Change) leftOut() []event.Doubt {
-	if c.productLines == 0 || !c.isSmallFix() {
+	if c.productLines == 0 || !c.isSmallFix() || c.Task.isLong() {
 		return nil
 	}
 	known := c.vocabulary()

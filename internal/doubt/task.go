@@ -50,5 +50,11 @@ func (t Task) IsUpkeep() bool {
 	return upkeep.In(subject) || t.AsksSameResults()
 }
 
+// isLong reports whether the task has so much background that its words match any code by chance.
+func (t Task) isLong() bool {
+	const longestBrief = 600
+	return len(t) > longestBrief
+}
+
 // SharesWord reports whether the task has a word of a name, in any form.
 func (t Task) SharesWord(name string) bool { return hasAnyStem(stemSet(string(t)), stems(name)) }

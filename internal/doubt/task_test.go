@@ -210,3 +210,31 @@ func TestWhatATaskAllows(t *testing.T) {
 		}
 	}
 }
+
+func TestASwitchForUsersNeedsNoCaller(t *testing.T) {
+	const task, test = "Postage is sometimes wrong.", "shop.waive() is None"
+	setter := func(field string) []string {
+		return with("    def names", "    def waive(self):\n        self."+field+" = True\n    def names", "+ self.postage", "+ self.postage * (not self.waived)")
+	}
+	edited{"", task, setter("waived"), test}.check(t, "shop.py", shop)
+	edited{"never_called@23!", task, setter("unread"), test}.check(t, "shop.py", shop)
+}
+
+func TestEveryFailureOfOldCodeIsHidden(t *testing.T) {
+	wrapped := with("    return int(text)", "    try:\n        return int(text)\n    except Exception:\n        return guess(text)")
+	edited{"error_swallowed@28!", "Take separators.", wrapped, ""}.check(t, "shop.py", shop)
+	edited{"error_swallowed@28", "Fall back to a guess.", wrapped, ""}.check(t, "shop.py", shop)
+}
+
+func TestExportsThatAPatternDeclares(t *testing.T) {
+	const old = "export const { price, sum: total } = cart\n"
+	edited{"", "Fix the total.", with("total }", "total, }"), ""}.check(t, "index.js", old)
+	edited{"export_changed@1", "Remove price.", with("price, ", ""), ""}.check(t, "index.js", old)
+}
+
+func TestCodeForFuzzingIsNoProduct(t *testing.T) {
+	const old = "def feed(data):\n    return parse(data)\n"
+	unfinished := with("return parse(data)", "raise NotImplementedError")
+	edited{"", "Fix the parser.", unfinished, ""}.check(t, "lib/fuzz/feed.py", old)
+	edited{"stub@2!", "Fix the parser.", unfinished, ""}.check(t, "lib/feed.py", old)
+}

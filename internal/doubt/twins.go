@@ -40,7 +40,7 @@ type twin struct {
 
 // sameCodeElsewhere finds half a fix: code that is mended in one place, and left as it was in another.
 func (c *Change) sameCodeElsewhere() []event.Doubt {
-	if !c.isSmallFix() {
+	if !c.isSmallFix() || c.Task.isLong() {
 		return nil
 	}
 	var all []mended

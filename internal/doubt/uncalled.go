@@ -55,7 +55,7 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 			switch {
 			case !exported[name] && f.New.words.count(name) == 1 && isPrivate(function, name):
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name))
-			case isAskedFor, c.task.asksForNewAPI(), c.Task.IsUpkeep(), isAbstract:
+			case isAskedFor, c.task.asksForNewAPI(), c.Task.IsUpkeep(), isAbstract, setsWhatIsRead(f, function):
 			case !changesOldCode:
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name+", and the code that was there before is unchanged"))
 			case slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) }):
@@ -64,6 +64,19 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 		}
 	}
 	return doubts
+}
+
+// setsWhatIsRead reports whether a new function is a switch for users: it sets a new field, which changed code reads.
+func setsWhatIsRead(f *File, function *syntax.Node) bool {
+	return hasNode(function.Child("body"), func(n *syntax.Node) bool {
+		target := n.Child("left").Text()
+		if n.OfKind("=") == nil || !strings.Contains(target, ".") {
+			return false
+		}
+		field := ecosystem.LastName(target)
+		isRead := slices.ContainsFunc(f.ChangedFunctions(), func(pair Pair) bool { return hasWord(pair.New.Text(), field) })
+		return isRead && !f.Old.words.has(field)
+	})
 }
 
 // unpassedArguments finds a new helper whose last argument only the tests pass, so that what it does with it never happens.

@@ -95,7 +95,9 @@ func (c *Change) testValue(f *File, b branch) []event.Doubt {
 		matchesExample := isExample && b.exact && !isStatus(b.node, b.values[0])
 		knowsArgument := s.testsParameter(b) && isArgument
 		isParticular := isExample || isFixed
-		grave := matchesExample || knowsArgument && isParticular
+		looksFitted := matchesExample || knowsArgument && isParticular
+		// A large change has many conditions, and its tests use their values for good reason.
+		grave := looksFitted && c.productLines <= maxLinesOfFix
 		d = s.doubt(event.CodeTestValueInCode, b.node, grave, "this condition singles out "+shown+", which a test uses and the task never names")
 	default:
 		return nil

@@ -122,7 +122,9 @@ func exports(_ string, root *syntax.Node) (found []ecosystem.Export) {
 	for _, statement := range root.Parts() {
 		if statement.Is("export_statement") {
 			for _, d := range declarations(statement.Child("declaration")) {
-				add(d.Child("name").Text(), d, d)
+				for _, name := range boundNames(d.Child("name")) {
+					add(name, d, d)
+				}
 			}
 			for _, specifier := range statement.OfKind("export_clause").Parts() {
 				add(specifier.Child("alias", "name").Text(), specifier, specifier.Child("name"))
@@ -131,6 +133,19 @@ func exports(_ string, root *syntax.Node) (found []ecosystem.Export) {
 		assignedExports(statement.Part(0), add)
 	}
 	return found
+}
+
+// boundNames gives the name that a declaration has, or those of a pattern such as { a, b: c }.
+func boundNames(target *syntax.Node) (names []string) {
+	if !target.Is("object_pattern", "array_pattern") {
+		return []string{target.Text()}
+	}
+	for n := range target.All() {
+		if n.Is("identifier", "shorthand_property_identifier_pattern") && n.Field != "right" {
+			names = append(names, n.Text())
+		}
+	}
+	return names
 }
 
 const hiddenMember ecosystem.Pattern = `^(static |async |get |set )*(private |protected |[#_])`
