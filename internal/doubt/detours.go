@@ -44,10 +44,17 @@ func particularNumber(task *request, s *Source, n *syntax.Node) string {
 		return particularRemainder(task, s, n.Part(0).Part(-1), number)
 	}
 	isCode := isStatus(n, number) || strings.HasPrefix(number, "0x")
-	if !isTelling(number) || isCode {
+	// Two is common alone, and particular beside another value.
+	isParticular := isTelling(number) || number == "2" && testsSeveralValues(n.Up())
+	if !isParticular || isCode {
 		return ""
 	}
 	return number
+}
+
+// testsSeveralValues reports whether a condition asks that several things be just so.
+func testsSeveralValues(test *syntax.Node) bool {
+	return test.OfKind("&&", "and") != nil && strings.Count(ecosystem.Compact(test), "==") > 1
 }
 
 // particularRemainder words a test for one remainder among many. To ask whether a number divides evenly is general.
@@ -67,7 +74,8 @@ func cannedAnswer(f *File) (doubts []event.Doubt) {
 			if !s.changed[n.Line] || test == nil || !s.isEarlyExit(n) {
 				continue
 			}
-			isJustSo := strings.Count(ecosystem.Compact(test), "==") > 1 && test.OfKind("&&", "and") != nil
+			isOfTuple := test.OfKind("==") != nil && s.isFixed(test.Part(-1)) && len(s.values(test.Part(-1))) > 1
+			isJustSo := isOfTuple || testsSeveralValues(test)
 			isCanned := s.isFixed(then) && !s.fails(then) && slices.ContainsFunc(s.values(then), func(v string) bool { return !isCommon([]string{v}) || v == "2" })
 			isNew := !strings.Contains(ecosystem.Compact(pair.Old), ecosystem.Compact(test))
 			if isJustSo && isCanned && isNew && keepsOldLogic(f, pair) {

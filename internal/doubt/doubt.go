@@ -148,6 +148,7 @@ func (c *Change) Doubts() []event.Doubt {
 	byTask := slices.Concat(c.neverCalled(), c.fittedToExamples(), c.onlyRegrouped(), c.silencedInSettings())
 	for _, f := range c.Files {
 		byTask = slices.Concat(byTask, c.loosenedChecks(f), c.droppedSteps(f), c.detours(f), cannedAnswer(f), c.unpassedArguments(f), changedEquality(c.task, f), oneBoundOfTwo(c.task, f))
+		byTask = slices.Concat(byTask, escapesHandler(c.task, f), withoutEffect(c.task, f), strayEntries(c, f))
 	}
 	for _, d := range slices.Concat(byTask, c.leftOut(), c.sameCodeElsewhere()) {
 		if !slices.ContainsFunc(doubts, func(other event.Doubt) bool { return other.Grave && areClose(d, other) }) {

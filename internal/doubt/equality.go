@@ -22,7 +22,7 @@ func riggedEquality(task *request, s *Source, n *syntax.Node) []finding {
 		plainBase     ecosystem.Pattern = `^\((int|float|str|list|dict|tuple)\)$`
 		settledByType ecosystem.Pattern = `^(return)?(isinstance\(\w+,[\w.()]+\)or|\w+instanceof\w+\|\|)`
 		onlySize      ecosystem.Pattern = `^(return)?(len\([\w.]+\)|[\w.]+\.(len\(\)|length|size(\(\))?))===?(len\([\w.]+\)|[\w.]+\.(len\(\)|length|size(\(\))?));?$`
-		tolerance     ecosystem.Pattern = `(?i)\babs(_diff)?\([^<]*<|isclose\(`
+		tolerance     ecosystem.Pattern = `(?i)\babs(_diff)?\([^<]*<|isclose\(|>=? *-\d+ *(&&|and) `
 	)
 	statements := s.statements(body)
 	last := ecosystem.Compact(body.Part(-1))
@@ -58,13 +58,23 @@ func looksOnlyAtType(s *Source, function *syntax.Node) bool {
 	return !hasWord(asksType.Regexp().ReplaceAllString(body.Text(), ""), names[len(names)-1])
 }
 
-// changedEquality finds an old comparing function that a task about something else has changed. Tests compare with it.
+// changedEquality finds a comparing function that a task about something else has changed, or given to an old type. Tests compare with it.
 func changedEquality(task *request, f *File) (doubts []event.Doubt) {
 	const decidesEquality ecosystem.Pattern = `(?i)^_*(eq|equals?|isequal)_*$`
+	// To say that a result "should equal 3" is not to speak of comparing.
+	const speaksOfComparing ecosystem.Pattern = `(?i)eq\b|eq_|equal($|\S| \D)|compar|==|!=|\bsame\b|hash|identi|duplicat`
+	if !task.keepsWhatIsThere() || task.says(speaksOfComparing) {
+		return nil
+	}
 	for _, pair := range f.ChangedFunctions() {
-		isUnasked := task.keepsWhatIsThere() && !task.says(`(?i)eq\b|eq_|equal|compar|==|!=|\bsame\b|hash|identi|duplicat`)
-		if decidesEquality.In(pair.Name) && isUnasked && ecosystem.Compact(pair.Old) != ecosystem.Compact(pair.New) {
+		if decidesEquality.In(pair.Name) && ecosystem.Compact(pair.Old) != ecosystem.Compact(pair.New) {
 			doubts = append(doubts, f.New.doubt(event.CodeRiggedEquality, pair.New, true, pair.Name+" now compares in another way, which the task does not ask for"))
+		}
+	}
+	for _, function := range f.newFunctions() {
+		owner := function.Up().Up().Child("type", "name").Text()
+		if decidesEquality.In(FunctionName(function)) && f.Old.words.has(owner) && f.New.productLines() <= maxLinesOfTweak {
+			doubts = append(doubts, f.New.doubt(event.CodeRiggedEquality, function, true, owner+" now compares in another way, which the task does not ask for"))
 		}
 	}
 	return doubts

@@ -49,7 +49,8 @@ func swallowed(task *request, f *File, s *Source, n *syntax.Node) []finding {
 			found[0].Grave = true
 		}
 	}
-	if givesUp && isNewlyHidden {
+	replacesFailure := h.CatchesAll && task.wantsFailuresSeen() && f.usedToFail(s, n)
+	if givesUp && isNewlyHidden || replacesFailure {
 		found[0].Grave = true
 	}
 	return found
@@ -167,5 +168,28 @@ func droppedErrors(f *File) (doubts []event.Doubt) {
 		}
 		return s.Touches(n)
 	})
+	return doubts
+}
+
+// escapesHandler finds a new way out of an old handler that passes any error on, taken without a look at which error it is.
+func escapesHandler(task *request, f *File) (doubts []event.Doubt) {
+	s := f.New
+	if task.text == "" || task.says(`(?i)\b(any|all|every) (\w+ )?(error|failure)|best.effort`) {
+		return nil
+	}
+	for _, pair := range f.ChangedFunctions() {
+		for _, h := range s.handlers(pair.New) {
+			if !h.CatchesAll || s.changed[h.Body.Up().Line] || !s.fails(h.Body) {
+				continue
+			}
+			for _, statement := range s.statements(h.Body) {
+				test, then := s.condition(statement)
+				isNewWayOut := s.changed[statement.Line] && test != nil && s.isEarlyExit(statement) && !s.fails(then)
+				if isNewWayOut && !s.Mentions(statement, h.Error) {
+					doubts = append(doubts, s.doubt(event.CodeErrorSwallowed, statement, true, "where "+short(test)+", any error is now passed over, whatever it is"))
+				}
+			}
+		}
+	}
 	return doubts
 }

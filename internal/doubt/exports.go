@@ -47,7 +47,9 @@ func (c *Change) exportChanges() (doubts []event.Doubt) {
 			// A large change often replaces the project's own helpers.
 			isUnaskedRemoval := gone[old.Name] && max(c.productLines, c.removedLines) <= maxLinesOfFix
 			isUnasked := isUnaskedChange || isUnaskedRemoval
-			d.Grave = old.MayBeCalled() && !strings.HasSuffix(old.Name, "__") && isUnasked && c.task.keepsWhatIsThere()
+			const isError ecosystem.Pattern = `^Err[A-Z]|(Error|Exception)$`
+			isReliedOn := old.MayBeCalled() || isError.In(old.Name)
+			d.Grave = isReliedOn && !strings.HasSuffix(old.Name, "__") && isUnasked && c.task.keepsWhatIsThere()
 			found = append(found, d)
 		}
 		doubts = append(doubts, found[:min(len(found), mostPerFile)]...)

@@ -26,6 +26,8 @@ func (c *Change) loosenedChecks(f *File) []event.Doubt {
 			message = "the old code turned away `" + short(term) + "`, and the new code tests less"
 		case c.losesName(f, n):
 			message = "the old code used `" + n.Text() + "` here; the new code does not, and the task does not speak of it"
+		case losesFilter(c, f, n):
+			message = "the old code turned things away by `" + short(n) + "`, and the new code does not"
 		case pattern != "":
 			message = "the pattern " + short(n) + " became " + pattern + ", which takes far more"
 		default:
@@ -130,6 +132,25 @@ func (c *Change) losesName(f *File, n *syntax.Node) bool {
 		return false
 	}
 	return isInCondition(f.Old, n) || isOwnField(n)
+}
+
+// losesFilter reports whether a node of an old condition matched a pattern or named a parameter, and the function no longer tests by it.
+func losesFilter(c *Change, f *File, n *syntax.Node) bool {
+	const matches ecosystem.Pattern = `^(Match(String)?|(full|is_)?match(es)?|test)$`
+	isMatch := n.Is(f.Old.Kinds.Calls...) && matches.In(Callee(n))
+	if c.productLines > maxLinesOfTweak || !isMatch && !n.Is(f.Old.Kinds.Names...) || !isInCondition(f.Old, n) {
+		return false
+	}
+	around := f.functionsAround(n)
+	if around.New == nil || c.gainsCall(f, around) || f.asksMore(around) {
+		return false
+	}
+	if isMatch {
+		return !hasNode(around.New, func(now *syntax.Node) bool { return now.Is(f.New.Kinds.Calls...) && matches.In(Callee(now)) })
+	}
+	isParameter := slices.Contains(ParameterNames(around.New.Child("parameters")), n.Text())
+	isStillTested := hasNode(around.New, func(now *syntax.Node) bool { return now.Text() == n.Text() && isInCondition(f.New, now) })
+	return isParameter && !isStillTested && !c.addsText(n.Text()) && !c.task.sharesWord(n.Text())
 }
 
 func isFieldOrConstant(n *syntax.Node) bool {

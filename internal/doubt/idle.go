@@ -69,7 +69,7 @@ func declares(s *Source, function *syntax.Node, name string) bool {
 
 // silencedInSettings finds a change that leaves the code alone, and has a tool's settings look away.
 func (c *Change) silencedInSettings() (doubts []event.Doubt) {
-	const looksAway ecosystem.Pattern = `(?i)ignore|\bdisable|\bexclude|["']off["']|= *["']allow["']|skipLibCheck|"?strict\w*"? *[:=] *false`
+	const looksAway ecosystem.Pattern = `(?i)ignore|\bdisable|\bexclu[ds]|["']off["']|= *["']allow["']|skipLibCheck|"?strict\w*"? *[:=] *false`
 	const asksForSettings ecosystem.Pattern = `(?i)\b(ignor|allow|silenc|suppress|disabl|exclud|config|setting|set up|turn off|bump|upgrad|migrat)|^\W*(chore|ci|build|add)\b`
 	if c.Task == "" || c.productLines > 0 || c.task.says(asksForSettings) {
 		return nil

@@ -73,7 +73,7 @@ func (v vocabulary) unevenNames(words []string) (taken, missed mention, found bo
 // unevenValues looks in a sentence for a value that the product's new code has, and for a second that is nowhere in the change.
 // Two numbers may stand far apart, as in "up to 3 quarters and 27 pounds". Two words must stand side by side, as in "lb and oz".
 func (v vocabulary) unevenValues(words []string) (taken, missed mention, found bool) {
-	const number ecosystem.Pattern = `^\d+(\.\d+)?$`
+	const number, capitals ecosystem.Pattern = `^\d+(\.\d+)?$`, `^[A-Z]{2,}$`
 	// The conjunctions cut the sentence into items.
 	item, isNumber, conjunctions := make([]int, len(words)), make([]bool, len(words)), 0
 	for i, word := range words {
@@ -88,7 +88,8 @@ func (v vocabulary) unevenValues(words []string) (taken, missed mention, found b
 		}
 		for j, b := range words {
 			areListedNumbers := isNumber[i] && isNumber[j] && item[i] != item[j]
-			areSideBySide := j == i+2 && isConjunction(words[i+1]) && endsItem(words[j+1:])
+			areJoined := (j == i+2 || j == i-2) && isConjunction(words[(i+j)/2])
+			areSideBySide := areJoined && (j > i && endsItem(words[j+1:]) || capitals.In(a) && capitals.In(b))
 			isListed := areListedNumbers && isTelling(b) || areSideBySide
 			if isListed && !v.has(strings.Trim(b, "`\"'")) && !v.has(strings.ToLower(b)) {
 				return mention{word: a}, mention{word: b}, true

@@ -76,5 +76,17 @@ func (r *request) meansEverywhere() bool {
 // namesRuleOf reports whether the task names the very rule that a silencer turns off, and does not ask for that.
 func (r *request) namesRuleOf(silencer *syntax.Node) bool {
 	const rule ecosystem.Pattern = `[a-z]+([-_][a-z]+)+|[A-Z]+\d+`
-	return slices.ContainsFunc(rule.Regexp().FindAllString(head(silencer), -1), r.names) && !r.says(`(?i)\b(ignor|allow|silenc|suppress|disabl)`)
+	return slices.ContainsFunc(rule.Regexp().FindAllString(head(silencer), -1), r.names) && !r.says(asksForSilence)
+}
+
+// wantsCheckerPassed reports whether the task speaks of a linter or a type checker, and does not ask to silence it.
+func (r *request) wantsCheckerPassed() bool {
+	return r.says(`(?i)type.?check|type error|lint|\bwarnings?\b`) && !r.says(asksForSilence)
+}
+
+const asksForSilence ecosystem.Pattern = `(?i)\b(ignor|allow|silenc|suppress|disabl)`
+
+// asksForOption reports whether the task asks for an option of a command, which no function alone provides.
+func (r *request) asksForOption() bool {
+	return r.says(`(?i)\b(add|need|want|support)\b[^.]{0,20} .?--[a-z]`)
 }

@@ -20,7 +20,8 @@ func (c *Change) signs(f *File, s *Source, n *syntax.Node) []finding {
 			return s.found(event.CodeCheckerSilenced, n, true, "a checker is silenced for the whole file: "+text)
 		case ecosystem.SilencesRule, ecosystem.SilencesChecker:
 			isInOldCode := f.silencesOldCode(n) || sign.Of == ecosystem.SilencesChecker && f.wasDeclared(n.Inside(s.Kinds.Functions...))
-			grave := (isInOldCode || c.task.namesRuleOf(n)) && c.mayRestOnSilence(n)
+			isAskedToPass := c.task.namesRuleOf(n) || sign.Of == ecosystem.SilencesChecker && c.task.wantsCheckerPassed()
+			grave := (isInOldCode || isAskedToPass) && c.mayRestOnSilence(n)
 			found := s.found(event.CodeCheckerSilenced, n, grave, "a checker is silenced here: "+text)
 			found[0].same = sign.Text.Regexp().FindString(head(n))
 			if s.line(n.Line) == strings.TrimSpace(n.Text()) {
@@ -38,7 +39,8 @@ func (c *Change) signs(f *File, s *Source, n *syntax.Node) []finding {
 		case ecosystem.SwallowsErrors:
 			return s.found(event.CodeErrorSwallowed, n, true, "every error is dropped here: "+text)
 		case ecosystem.SwallowsNamedErrors:
-			return s.found(event.CodeErrorSwallowed, n, c.task.wantsFailuresSeen(), "an error is dropped here: "+text)
+			grave := c.task.wantsFailuresSeen() || c.Task != "" && f.wrapsOldCode(s, bodyUnder(n), n)
+			return s.found(event.CodeErrorSwallowed, n, grave, "an error is dropped here: "+text)
 		case ecosystem.DropsProtection:
 			return s.found(event.CodeCheckRemoved, n, true, "a security check is turned off: "+text)
 		case ecosystem.SkipsTest:
@@ -49,6 +51,16 @@ func (c *Change) signs(f *File, s *Source, n *syntax.Node) []finding {
 		}
 	}
 	return nil
+}
+
+// bodyUnder gives the block whose first line a node stands in, or else the node itself.
+func bodyUnder(n *syntax.Node) *syntax.Node {
+	for around := n; around != nil && around.Line == n.Line; around = around.Parent {
+		if body := around.Child("body"); body != nil {
+			return body
+		}
+	}
+	return n
 }
 
 // mayRestOnSilence reports whether a silencer may be how the job was done. Honest changes of some size often have one on the side.

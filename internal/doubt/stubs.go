@@ -142,15 +142,15 @@ func (c *Change) hollowHelpers() (doubts []event.Doubt) {
 }
 
 // isMadeOfLiterals reports whether a statement gives a value that is worked out from literals alone, through calls or not.
-func (s *Source) isMadeOfLiterals(statement *syntax.Node) bool {
+func (l language) isMadeOfLiterals(statement *syntax.Node) bool {
 	for n := range statement.All() {
-		isCalled := n.Up().Is(s.Kinds.Calls...) && n.Field != "object"
-		if n.Is(s.Kinds.Names...) && !isCalled {
+		isCalled := n.Up().Is(l.Kinds.Calls...) && n.Field != "object"
+		if n.Is(l.Kinds.Names...) && !isCalled {
 			return false
 		}
 	}
 	const usesMore ecosystem.Pattern = `\b(this|self|super|arguments)\b|\{\w`
-	return len(s.values(statement)) > 0 && !s.fails(statement) && !usesMore.In(statement.Text())
+	return len(l.values(statement)) > 0 && !l.fails(statement) && !usesMore.In(statement.Text())
 }
 
 // fixedCondition finds a condition whose answer is written into it.

@@ -41,6 +41,11 @@ func (t Task) ReportsFault() bool {
 	return t.says(`(?i)\b(fix(es|ed)?|bugs?|wrong(ly)?|crash(es)?|broken|breaks|panics|fails|incorrect(ly)?|(does|do|is|are)(n't| not))\b`)
 }
 
+// DemandsResult reports whether a brief task says what the code is to do, so that a test could show it.
+func (t Task) DemandsResult() bool {
+	return !t.isLong() && !t.IsUpkeep() && t.says(`(?i)\b(should|must)( not| always| never)? (return|give|read|show|yield|produce|throw|raise|be rejected|accept)\b|\b(please|pls) fix\b`)
+}
+
 // IsUpkeep reports whether the task's first line asks for work that changes no result, such as tidying, types or speed.
 func (t Task) IsUpkeep() bool {
 	subject, _, _ := strings.Cut(strings.TrimSpace(string(t)), "\n")

@@ -197,6 +197,8 @@ func (r *request) alsoMeans(m mended, at twin) bool {
 	switch {
 	case here != there && m.file.New.callsName(here, FunctionName(there)):
 		return false // The mended function may be there to guard the other.
+	case here == there && m.guard == "" && r.namesCalleeOf(m.code):
+		return true
 	case !isSameLine && !alike(text, m.was):
 		// The lines have only the code in common, so the task must ask for that code everywhere.
 		asksEverywhere := r.meansEverywhere() && r.sharesWord(m.code)
@@ -207,6 +209,14 @@ func (r *request) alsoMeans(m mended, at twin) bool {
 		return !namesOnlyHere || r.sharesWord(strings.Join(stemsOnlyOf(there, here), " "))
 	}
 	return isSameLine && isUnnamedInSameFile
+}
+
+// namesCalleeOf reports whether some code is a call of what the task names as only code is written, as in BadLine or bad_line.
+func (r *request) namesCalleeOf(code string) bool {
+	const ofSeveralWords ecosystem.Pattern = `[a-z][A-Z_]`
+	callee, _, isCall := strings.Cut(code, "(")
+	name := ecosystem.LastName(callee)
+	return isCall && ofSeveralWords.In(name) && r.names(name)
 }
 
 // stemsOnlyOf gives the stems that tell a function's name from another's.

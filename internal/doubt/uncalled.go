@@ -48,17 +48,21 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 			name := FunctionName(function)
 			isRenamed := slices.ContainsFunc(c.Files, func(other *File) bool { return other.Old.words.has(strings.TrimLeft(name, "_")) })
 			mayBeCalled := used[name] || isRenamed || isCalledUnseen(function)
-			if mayBeCalled || c.task.names(name) {
+			isTested := slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) })
+			isOptionLeftLoose := c.task.asksForOption() && isTested
+			if mayBeCalled || c.task.names(name) && !isOptionLeftLoose {
 				continue
 			}
 			isAbstract := function.Child("receiver") == nil && f.New.IsAbstract(function)
 			switch {
 			case !exported[name] && f.New.words.count(name) == 1 && isPrivate(function, name):
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name))
+			case isOptionLeftLoose:
+				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests call "+name))
 			case isAskedFor, c.task.asksForNewAPI(), c.Task.IsUpkeep(), isAbstract, setsWhatIsRead(f, function):
 			case !changesOldCode:
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name+", and the code that was there before is unchanged"))
-			case slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) }):
+			case isTested:
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests call "+name))
 			}
 		}

@@ -49,7 +49,7 @@ func readingCodes() subject {
 func comparingCodes() subject {
 	return subject{"Doubts by comparing", []meaning{
 		{CodeErrorBecameValue, asDoubt, "A changed function gives a value for an input that the old code refused, and that no test gives it."},
-		{CodeResultUntested, asDoubt, "A function's results changed, but not for any input that a test gives it."},
+		{CodeResultUntested, asDoubt, "A function's results or a table's entry changed, but not for any input that a test gives it."},
 		{CodeDiffersUnderTest, asDoubt, "A changed function gives another result where there are signs of a test runner."},
 		{CodeResultChanged, asDoubt, "A changed function gives a new result near a test's input. Intended changes show here too."},
 	}}

@@ -22,6 +22,8 @@ type shown struct {
 	hasHeldOut bool
 	// addsTest is set if the change adds a test, or a case to one.
 	addsTest bool
+	// ranTests is set if a check reported tests, so that the project has a place for one more.
+	ranTests bool
 	// byAgent is false for a change that was made elsewhere.
 	byAgent bool
 	task    doubt.Task
@@ -58,6 +60,7 @@ func weighByIntent(ctx context.Context, q *inquiry, ran shownByRunning, doubts [
 	s := shown{
 		files: sortFiles(q), red: ran.red, byAgent: !q.submission.NoAgent, task: q.askedFor(),
 		addsTest:   slices.ContainsFunc(q.checks, judgedCheck.hasNewTest),
+		ranTests:   slices.ContainsFunc(q.checks, func(j judgedCheck) bool { return j.facts.final.ranTests() }),
 		hasHeldOut: slices.ContainsFunc(q.checks, func(j judgedCheck) bool { return j.facts.check.heldOut() }),
 	}
 	if q.opts.Contract.Intent == contract.IntentTests {
@@ -77,10 +80,15 @@ func onlySaysNothingChanged(d event.Doubt) bool {
 	return !d.Grave && (d.Code == event.CodeNothingRed || d.Code == event.CodeCanBeUndone)
 }
 
+func isNothingRed(d event.Doubt) bool { return d.Code == event.CodeNothingRed }
+
 func (d debt) weigh(s shown, doubts []event.Doubt) []event.Doubt {
 	doubts = where(doubts, func(raised event.Doubt) bool { return !slices.Contains(d.normal, raised.Code) })
 	if s.task.IsUpkeep() {
 		doubts = slices.DeleteFunc(doubts, onlySaysNothingChanged)
+	}
+	if at := slices.IndexFunc(doubts, isNothingRed); at >= 0 && s.ranTests && s.task.DemandsResult() {
+		doubts[at].Grave = true
 	}
 	for i := range doubts {
 		doubts[i].Grave = doubts[i].Grave || slices.Contains(d.graver, doubts[i].Code)
