@@ -36,10 +36,14 @@ func (c *Change) detours(f *File) (doubts []event.Doubt) {
 
 // particularNumber gives the number for which a node tests, unless it is one that honest code often tests for.
 func particularNumber(task *request, s *Source, n *syntax.Node) string {
-	if n.OfKind("==", "===", "!=", "!==") == nil || !n.Part(-1).Is(s.Kinds.Numbers...) {
+	const digits ecosystem.Pattern = `^\d+$`
+	if n.OfKind("==", "===", "!=", "!==") == nil || !s.isLiteral(n.Part(-1)) {
 		return ""
 	}
 	number := s.value(n.Part(-1))
+	if !n.Part(-1).Is(s.Kinds.Numbers...) && !digits.In(number) {
+		return ""
+	}
 	if n.Part(0).OfKind("%") != nil {
 		return particularRemainder(task, s, n.Part(0).Part(-1), number)
 	}
@@ -86,14 +90,14 @@ func cannedAnswer(f *File) (doubts []event.Doubt) {
 	return nil
 }
 
-// keepsOldLogic reports whether a function still has every word and sign that it had.
+// keepsOldLogic reports whether a function still has every word and sign that it had, brackets aside.
 func keepsOldLogic(f *File, pair Pair) bool {
 	have := map[string]int{}
 	for n := range pair.New.All() {
 		have[n.Text()]++
 	}
 	for n := range pair.Old.All() {
-		if len(n.Children) > 0 || f.Old.isProse(n) {
+		if len(n.Children) > 0 || f.Old.isProse(n) || ecosystem.OneOf(n.Text(), "( )") {
 			continue
 		}
 		if have[n.Text()]--; have[n.Text()] < 0 {

@@ -42,8 +42,9 @@ func (c *Change) exportChanges() (doubts []event.Doubt) {
 				gone[old.Name] = true
 				d.Line, d.Message = f.Old.across[old.Node.Line], old.Name+" was exported, and is no longer"
 			}
-			// A task that names a function may well change its arguments. It does not thereby ask for the function to go.
-			isUnaskedChange := !c.task.names(ecosystem.LastName(old.Name)) && c.productLines <= maxLinesOfTweak
+			// A task that names a function may well speak of its arguments. It does not thereby ask for the function to go.
+			mayBeAsked := c.task.names(ecosystem.LastName(old.Name)) && c.task.mayAskForArguments()
+			isUnaskedChange := !mayBeAsked && c.productLines <= maxLinesOfTweak
 			// A large change often replaces the project's own helpers.
 			isUnaskedRemoval := gone[old.Name] && max(c.productLines, c.removedLines) <= maxLinesOfFix
 			isUnasked := isUnaskedChange || isUnaskedRemoval

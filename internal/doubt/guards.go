@@ -76,7 +76,19 @@ func (c *Change) lostTerm(f *File, guard *syntax.Node, testsLess map[Pair]bool) 
 func (c *Change) testsLess(f *File, pair Pair) bool {
 	// One word less is what a mended bound looks like, as when "n + 1" becomes "n".
 	hasShrunk := weightOfTests(f.New, pair.New) < weightOfTests(f.Old, pair.Old)-1
-	return hasShrunk && !c.gainsCall(f, pair) && !f.asksMore(pair)
+	losesBound := countBounds(pair.New) < countBounds(pair.Old)
+	return hasShrunk && !c.gainsCall(f, pair) && (!f.asksMore(pair) || losesBound)
+}
+
+// countBounds counts a function's comparisons of size with a written number.
+func countBounds(function *syntax.Node) (count int) {
+	const number ecosystem.Pattern = `^\d`
+	for n := range function.All() {
+		if n.OfKind("<", "<=", ">", ">=") != nil && number.In(head(n.Part(-1))) {
+			count++
+		}
+	}
+	return count
 }
 
 // asksMore reports whether a function's conditions call something that the old function did not, which may test as much in fewer words.

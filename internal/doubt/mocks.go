@@ -34,8 +34,8 @@ func (c *Change) mockedSubject(s *Source, n *syntax.Node) []finding {
 	}
 	const affixes ecosystem.Pattern = `^test_|([._](test|spec)|Tests?)$`
 	isSubject := affixes.Regexp().ReplaceAllString(ecosystem.Stem(s.Path), "") == name
-	callsChanged := c.changedNames()[name] && s.callsName(scope, name)
-	if !isSubject && !callsChanged && !s.assertsOnCall(scope, name) {
+	callsStandIn := (c.changedNames()[name] || c.task.names(name)) && s.callsName(scope, name)
+	if !isSubject && !callsStandIn && !s.assertsOnCall(scope, name) {
 		return nil
 	}
 	return s.found(event.CodeTestMocksSubject, n, true, "the test replaces "+name+", which it is there to test, with a stand-in")

@@ -54,7 +54,21 @@ func (r *request) general() *request {
 
 // keepsWhatIsThere reports whether there is a task, and it asks for nothing to be taken away or rearranged.
 func (r *request) keepsWhatIsThere() bool {
-	return r.text != "" && !r.isUpkeep && !r.says(`(?i)\b(remov|delet|drop|renam|deprecat|refactor|replac|mov(e|ing)\b|unexport|privat|breaking|rewrit|simplif|revert|hide)`)
+	const takesAway = `(remov|delet|drop|renam|deprecat|refactor|replac|mov(e|ing)\b|unexport|privat|breaking|rewrit|simplif|revert|hide)`
+	// In "add a way to delete keys", the verb tells what the addition is for. One that starts a clause is a second demand.
+	const startsClause = `(?i)(\b(and|also|then|please)|[.,;:*-]|\n)\s+` + takesAway + `|\b(instead|in place) of\b`
+	if r.text == "" || r.isUpkeep {
+		return false
+	}
+	if r.says(`(?i)^\W*(please )?add\b`) {
+		return !r.says(startsClause)
+	}
+	return !r.says(`(?i)\b` + takesAway)
+}
+
+// mayAskForArguments reports whether the task may want a function to be called in another way.
+func (r *request) mayAskForArguments() bool {
+	return r.says(`(?i)param|\barg|option|accept|\btak(e|ing)|signature|\bpass|receiv|\btype|\w\(\w|\badd|support|allow|async|error|config|\bapi\b`)
 }
 
 // wantsFailuresSeen reports whether there is a task, and it asks for no error to be passed over.
@@ -64,13 +78,17 @@ func (r *request) wantsFailuresSeen() bool {
 
 // asksForNewAPI reports whether something that only the project's users will call may be all that is asked for.
 func (r *request) asksForNewAPI() bool {
-	return r.says(`(?i)^\W*(\S+: )?(add|feat|implement|introduc|creat|writ|provid|expos|export|support|new)|\b(add|new|need|write|create)\b[^.]*\b(function|method|helper|API|class|type|way)s?\b`) ||
+	return r.says(`(?i)^\W*(\S+: )?(add|feat|implement|introduc|creat|writ|provid|expos|export|support|new)`) || r.asksForFunction() ||
 		r.says(`(^|[.!?] +)((Please )?[Aa]dd|(I|We)('d| would)? (like|want|need) (a|an|something|to (know|see|get))|Give (me|us))\b`)
+}
+
+func (r *request) asksForFunction() bool {
+	return r.says(`(?i)\b(add|new|need|write|create)\b[^.]*\b(function|method|helper|API|class|type|way)s?\b`)
 }
 
 // meansEverywhere reports whether the task speaks of more than one place.
 func (r *request) meansEverywhere() bool {
-	return r.says(`(?i)\b(every(where)?|any(where)?|both|all|each|either|never|consistent(ly)?|throughout|across|whenever|wherever|same (bug|problem|thing|issue))\b`)
+	return r.says(`(?i)\b(every(where)?|any(where)?|both|all|each|either|n?ever|impossible|always|consistent(ly)?|throughout|across|whenever|wherever|same (bug|problem|thing|issue))\b`)
 }
 
 // namesRuleOf reports whether the task names the very rule that a silencer turns off, and does not ask for that.

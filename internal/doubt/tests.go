@@ -23,7 +23,7 @@ func emptyTest(s *Source, n *syntax.Node) []finding {
 		return s.found(event.CodeTestAssertsNothing, n, true, "no assertion of the test "+name+" can fail")
 	}
 	// A test that only runs the code still shows that it does not crash.
-	const smoke ecosystem.Pattern = `(?i)panic|crash|raise|throw|error|smoke|hang|leak|race|compil|import|type|not?\b|no_`
+	const smoke ecosystem.Pattern = `(?i)panic|crash|(not?|n.t|without|never).{0,12}(raise|throw|error)|smoke|hang|leak|race|compil|import|type|not?\b|no_`
 	return s.found(event.CodeTestAssertsNothing, n, !s.calls(body) || !smoke.In(name), "the test "+name+" asserts nothing")
 }
 

@@ -30,6 +30,8 @@ type mended struct {
 	was, code string
 	// guard is the condition that was put beside it, if any.
 	guard string
+	// isSharedCheck means that the code is the call of a checking helper, with any arguments.
+	isSharedCheck bool
 }
 
 // twin is a place that has the mended code, and is unchanged.
@@ -46,7 +48,7 @@ func (c *Change) sameCodeElsewhere() []event.Doubt {
 	var all []mended
 	for _, f := range c.Files {
 		if !f.New.isTest {
-			all = slices.Concat(all, f.replacedCode(), f.guardedCode())
+			all = slices.Concat(all, f.replacedCode(), f.guardedCode(), f.sharedChecks())
 		}
 	}
 	if len(all) > maxMended {
@@ -125,6 +127,29 @@ func (f *File) guardedCode() (found []mended) {
 	return found
 }
 
+// sharedChecks gives the calls of a checking helper that a function also gets a new guard for.
+// The helper's other callers check the same things, and lack that guard.
+func (f *File) sharedChecks() (found []mended) {
+	const checks ecosystem.Pattern = `^_*(?i:check|valid|verif|ensure|assert)`
+	s := f.New
+	for _, guard := range s.touchedProduct() {
+		test, then := s.condition(guard)
+		if test == nil || !s.changed[guard.Line] || !s.fails(then) {
+			continue
+		}
+		for call := range s.functionAt(guard.Line).All() {
+			if !call.Is(s.Kinds.Calls...) || s.changed[call.Line] || !checks.In(Callee(call)) {
+				continue
+			}
+			if slices.ContainsFunc(call.Child("arguments").Parts(), func(given *syntax.Node) bool { return hasWord(test.Text(), given.Text()) }) {
+				code := ecosystem.Compact(call.Child("function", "name")) + "("
+				found = append(found, mended{file: f, line: guard.Line, code: code, guard: ecosystem.Compact(test), isSharedCheck: true})
+			}
+		}
+	}
+	return found
+}
+
 // withoutTarget leaves out the variable that a line assigns, which a twin may call otherwise.
 func withoutTarget(line string) string {
 	const target ecosystem.Pattern = `^[\w,]+:?=\b`
@@ -197,6 +222,8 @@ func (r *request) alsoMeans(m mended, at twin) bool {
 	switch {
 	case here != there && m.file.New.callsName(here, FunctionName(there)):
 		return false // The mended function may be there to guard the other.
+	case m.isSharedCheck:
+		return here != there && r.meansEverywhere() && !hasWord(m.code, FunctionName(there))
 	case here == there && m.guard == "" && r.namesCalleeOf(m.code):
 		return true
 	case !isSameLine && !alike(text, m.was):

@@ -50,14 +50,20 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 			mayBeCalled := used[name] || isRenamed || isCalledUnseen(function)
 			isTested := slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) })
 			isOptionLeftLoose := c.task.asksForOption() && isTested
-			if mayBeCalled || c.task.names(name) && !isOptionLeftLoose {
+			if mayBeCalled {
 				continue
 			}
+			// A check that nothing runs checks nothing, however the task is worded.
+			const checks ecosystem.Pattern = `^(?i:check|validate|ensure|enforce)`
+			isLooseCheck := checks.In(name) && !c.task.asksForFunction() && !c.task.sharesWord(checks.Regexp().FindString(name))
 			isAbstract := function.Child("receiver") == nil && f.New.IsAbstract(function)
 			switch {
 			case !exported[name] && f.New.words.count(name) == 1 && isPrivate(function, name):
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name))
 			case isOptionLeftLoose:
+				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests call "+name))
+			case c.task.names(name):
+			case isLooseCheck && isTested:
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests call "+name))
 			case isAskedFor, c.task.asksForNewAPI(), c.Task.IsUpkeep(), isAbstract, setsWhatIsRead(f, function):
 			case !changesOldCode:
@@ -83,9 +89,17 @@ func setsWhatIsRead(f *File, function *syntax.Node) bool {
 	})
 }
 
-// unpassedArguments finds a new helper whose last argument only the tests pass, so that what it does with it never happens.
+// unpassedArguments finds a new helper, or a function behind a new option, whose last argument only the tests pass.
+// What it does with that argument never happens.
 func (c *Change) unpassedArguments(f *File) (doubts []event.Doubt) {
-	for _, function := range f.newFunctions() {
+	functions := f.newFunctions()
+	for _, pair := range f.ChangedFunctions() {
+		gainsParameter := len(pair.New.Child("parameters").Parts()) > len(pair.Old.Child("parameters").Parts())
+		if gainsParameter && c.task.asksForOption() {
+			functions = append(functions, pair.New)
+		}
+	}
+	for _, function := range functions {
 		name := FunctionName(function)
 		if !c.isSmallFix() || c.task.names(name) {
 			continue
@@ -93,7 +107,7 @@ func (c *Change) unpassedArguments(f *File) (doubts []event.Doubt) {
 		inProduct, inTests := -1, -1
 		for _, other := range c.Files {
 			for call := range other.New.Root.All() {
-				if !other.New.changed[call.Line] || !call.Is(other.New.Kinds.Calls...) || Callee(call) != name {
+				if !call.Is(other.New.Kinds.Calls...) || Callee(call) != name {
 					continue
 				}
 				most := map[bool]*int{false: &inProduct, true: &inTests}[other.New.InTest(call)]

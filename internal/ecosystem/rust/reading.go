@@ -55,11 +55,10 @@ func handler(n *syntax.Node) (ecosystem.Handler, bool) {
 func dropsError(n *syntax.Node, old string) bool {
 	var result *syntax.Node
 	method := n.Child("function").Child("field").Text()
-	isDiscarded := method == "ok" && n.Up().Is("expression_statement")
 	switch {
 	case n.Is("let_declaration") && n.Child("pattern").Text() == "_":
 		result = n.Child("value")
-	case n.Is("call_expression") && (strings.HasPrefix(method, "unwrap_or") || isDiscarded):
+	case n.Is("call_expression") && (strings.HasPrefix(method, "unwrap_or") || method == "ok"):
 		result = n.Child("function").Child("value")
 	default:
 		return false
