@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // earlyProbes are made beside the checks, for a change that edits no test. Its checks are expected to end as their
@@ -11,6 +12,7 @@ import (
 type earlyProbes struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
+	stopped atomic.Bool
 	// expected is nil if no probes were made.
 	expected []judgedCheck
 	shown    shownByRunning
@@ -54,13 +56,30 @@ func expectedChecks(changed *change, baselines []*baseline) (checks []judgedChec
 // resultFor gives what the probes showed, if the checks have ended as expected.
 func (e *earlyProbes) resultFor(checks []judgedCheck) (_ shownByRunning, holds bool) {
 	e.running.Wait()
-	return e.shown, slices.EqualFunc(e.expected, checks, func(expected, judged judgedCheck) bool {
+	return e.shown, !e.stopped.Load() && slices.EqualFunc(e.expected, checks, func(expected, judged judgedCheck) bool {
 		runsNoCode := !expected.runsCode() && !judged.runsCode()
 		return runsNoCode || sameEnding(expected.facts.final, judged.facts.final)
 	})
 }
 
+// stop ends the probes, and throws away what they showed.
 func (e *earlyProbes) stop() {
 	e.cancel()
 	e.running.Wait()
+	e.stopped.Store(true)
+}
+
+// yieldingLab is the Lab of checks that have probes beside them. A failure stops the probes before it is tried again,
+// so that a test which goes by the clock is never rejected for their load.
+type yieldingLab struct {
+	Lab
+	early *earlyProbes
+}
+
+func (l yieldingLab) Observe(ctx context.Context, check *Check, cell Cell) *Observation {
+	o := l.Lab.Observe(ctx, check, cell)
+	if !o.clean() {
+		l.early.stop()
+	}
+	return o
 }

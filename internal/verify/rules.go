@@ -64,6 +64,9 @@ func judgeCheck(ctx context.Context, lab Lab, check *Check, changed *change, bas
 		f.first = lab.Observe(ctx, check, f.cell)
 	}
 
+	if f.fault(f.first) != nil {
+		startedOldTests() // The second try has the machine to itself.
+	}
 	tried := passes(ctx, lab, f, f.cell, f.first)
 	f.final = tried.final
 	found := findings{reasons: tried.flaky, secondTry: tried.secondTry}

@@ -167,11 +167,13 @@ func (v *Verifier) Judge(ctx context.Context, s Submission) Judgement {
 
 	j := Judgement{Reasons: slices.Concat(scopeReasons(v.opts, changed), reasons, installReasons(changed))}
 	q := &inquiry{opts: v.opts, submission: s, change: changed, lab: lab}
+	var checksLab Lab = lab
 	if q.wantsDoubts(j.Reasons) {
 		q.early = startEarlyProbes(ctx, *q, v.baselines)
 		defer q.early.stop()
+		checksLab = yieldingLab{lab, q.early}
 	}
-	judged := v.judgeAll(ctx, lab, changed)
+	judged := v.judgeAll(ctx, checksLab, changed)
 	secondTries := map[string]string{}
 	for _, result := range judged {
 		secondTries[result.facts.check.Name] = result.found.secondTry
