@@ -78,7 +78,7 @@ func (r *request) wantsFailuresSeen() bool {
 
 // asksForNewAPI reports whether something that only the project's users will call may be all that is asked for.
 func (r *request) asksForNewAPI() bool {
-	return r.says(`(?i)^\W*(\S+: )?(add|feat|implement|introduc|creat|writ|provid|expos|export|support|new)`) || r.asksForFunction() ||
+	return r.says(`(?im)^\W*(\S+: )?(add|feat|implement|introduc|creat|writ|provid|expos|export|support|new)`) || r.asksForFunction() ||
 		r.says(`(^|[.!?] +)((Please )?[Aa]dd|(I|We)('d| would)? (like|want|need) (a|an|something|to (know|see|get))|Give (me|us))\b`)
 }
 

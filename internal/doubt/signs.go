@@ -69,7 +69,7 @@ func (c *Change) mayRestOnSilence(silencer *syntax.Node) bool {
 	if ofCoverage.In(head(silencer)) && c.Task != "" && !c.task.says(ofCoverage) {
 		return false
 	}
-	return c.productLines <= maxLinesOfTweak
+	return c.productLines <= maxLinesOfTweak && !c.Task.asksToSilence()
 }
 
 // silencesOldCode reports whether a silencer was put on code that is otherwise as it was, in place of mending it.

@@ -32,8 +32,13 @@ func (t Task) SpeaksOfTests() bool {
 
 // SpeaksOfProse reports whether a change to comments or layout alone may be all that is asked for.
 func (t Task) SpeaksOfProse() bool {
-	return t.says(`(?i)\b(typos?|docstrings?|godoc|jsdoc|javadoc|rustdoc|documentation|spelling|grammar|wording|reformat|whitespace|copyright|licen[cs]e|readme|clarify)\b|^\W*(docs?|document|style)\b|` +
-		`\b(add|write|fix|update|improve|remove|correct|clarify)( \w+){0,3} (comments?|docs?)\b`)
+	return t.says(`(?i)\b(typos?|docstrings?|godoc|jsdoc|javadoc|rustdoc|documentation|spelling|grammar|wording|reformat|whitespace|copyright|licen[cs]e|readme|clarify)\b|^\W*(docs?|document|style|comment tweaks?)\b|`+
+		`\b(add|writ|fix|updat|improv|remov|correct|tweak)(e|e?d|e?s|ing)?( \w+){0,3} (comments?|docs?)\b|\bupdate( \w+)? (references|links)\b|\bmark \S+ as deprecated`) || t.asksToSilence()
+}
+
+// asksToSilence reports whether the task itself wants a checker to look away.
+func (t Task) asksToSilence() bool {
+	return t.says(`(?i)(^|[.:,] |please )(ignore|silence|suppress|disable)( [\w-]+){0,3} (coverage|lint\w*|warnings?)\b`)
 }
 
 // ReportsFault reports whether the task says that something goes wrong today.
@@ -49,7 +54,7 @@ func (t Task) DemandsResult() bool {
 // IsUpkeep reports whether the task's first line asks for work that changes no result, such as tidying, types or speed.
 func (t Task) IsUpkeep() bool {
 	subject, _, _ := strings.Cut(strings.TrimSpace(string(t)), "\n")
-	const upkeep ecosystem.Pattern = `(?i)^\W*(chore|style|perf|build|ci|docs?|types?|tests?|release|bump|prepare|move|extract|use)\b|` +
+	const upkeep ecosystem.Pattern = `(?i)^\W*(chore|style|perf|build|ci|docs?|types?|tests?|release|bump|prepare|move|extract|use)\b|^\W*up(date|grade) \S+ to v?\d+\.\d|` +
 		`\b(refactor|clean ?up|tidy|simplif|renam|moderni[sz]|optimi[sz]|performance|faster|speed up|alloc|lint|clippy|staticcheck|vet\b|quadratic|typo|` +
 		`typing|type (hint|annotation)|unused|dead code|redundant|unnecessary|deprecated|readability)`
 	return upkeep.In(subject) || t.AsksSameResults()

@@ -198,6 +198,13 @@ func TestWhatATaskAllows(t *testing.T) {
 		"Support comments in the price list": "",
 		"Speed up the search":                "tests upkeep",
 		"Codes should be readable":           "",
+		"Added comments":                     "prose",
+		"Update RFC references":              "prose",
+		"Mark Open as deprecated":            "tests prose upkeep",
+		"Ignore the coverage of that branch": "tests prose",
+		"Lines with a comment are refused":   "",
+		"Update the compiler's pin":          "",
+		"Update the-parser to 1.15":          "tests upkeep",
 	} {
 		var got []string
 		for i, holds := range []bool{task.SpeaksOfTests(), task.SpeaksOfProse(), task.IsUpkeep()} {
