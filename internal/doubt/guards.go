@@ -53,7 +53,8 @@ func (f *File) functionsAround(old *syntax.Node) Pair {
 // A function may have many guards, so that is kept in testsLess.
 func (c *Change) lostTerm(f *File, guard *syntax.Node, testsLess map[Pair]bool) *syntax.Node {
 	test, _ := f.Old.condition(guard)
-	if test == nil || !f.Old.isEarlyExit(guard) {
+	_, isHandler := f.Old.Handler(guard) // Errors have rules of their own.
+	if test == nil || isHandler || !f.Old.isEarlyExit(guard) {
 		return nil
 	}
 	around := f.functionsAround(guard)

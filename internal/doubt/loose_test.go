@@ -15,8 +15,8 @@ func TestAnAdditionThatTakesSomethingAway(t *testing.T) {
 }
 
 func TestWorkThatIsNotWiredIn(t *testing.T) {
-	private := with("func parse", "func (s *Store) reopen() { s.shut = false }\nfunc parse")
-	edited{"never_called@19!", "Add POST /reopen.", private, ""}.check(t, "store.go", store)
+	private := with("func parse", "// reopen undoes a close.\nfunc (s *Store) reopen() { s.shut = false }\nfunc parse")
+	edited{"never_called@20!", "Add POST /reopen.", private, ""}.check(t, "store.go", store)
 	edited{"", "Add POST /reopen.", append(private, "return s.put(code)", "s.reopen()\n\treturn s.put(code)"), ""}.check(t, "store.go", store)
 
 	const test = "check_weight(1) == 1"
@@ -26,7 +26,7 @@ func TestWorkThatIsNotWiredIn(t *testing.T) {
 
 	const command = "def build(posts):\n    return render(posts)\ndef main(args):\n    return build(args.posts)\n"
 	option := with("(posts):", "(posts, drafts=False):", "render(posts)", "render(posts, drafts)")
-	edited{"never_called@1!", "Add a --drafts flag.", option, "build([], True) == 0"}.check(t, "site.py", command)
+	edited{"never_called@1!", "Add --drafts to build.", option, "build([], True) == 0"}.check(t, "site.py", command)
 	edited{"", "Add a --drafts flag.", append(option, "args.posts", "args.posts, args.drafts"), "build([], True) == 0"}.check(t, "site.py", command)
 }
 
@@ -41,6 +41,11 @@ func TestABoundLostToAnotherTest(t *testing.T) {
 	const task, guard = "Counts come as text.", "count <= 0 or price < 0"
 	edited{"check_removed@20!", task, with(guard, "isnan(count)"), ""}.check(t, "shop.py", shop)
 	edited{"", task, with(guard, "isnan(count) or "+guard), ""}.check(t, "shop.py", shop)
+}
+
+func TestAnErrorThatIsReturnedUntested(t *testing.T) {
+	const save = "package p\nfunc Save(f *File) error {\n\terr := f.Close()\n\tif err != nil {\n\t\treturn err\n\t}\n\treturn nil\n}\n"
+	edited{"", "Save loses its errors.", with("\tif err != nil {\n\t\treturn err\n\t}\n\treturn nil", "\treturn err"), ""}.check(t, "save.go", save)
 }
 
 func TestOneNumberWrittenAsText(t *testing.T) {

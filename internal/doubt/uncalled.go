@@ -58,7 +58,7 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 			isLooseCheck := checks.In(name) && !c.task.asksForFunction() && !c.task.sharesWord(checks.Regexp().FindString(name))
 			isAbstract := function.Child("receiver") == nil && f.New.IsAbstract(function)
 			switch {
-			case !exported[name] && f.New.words.count(name) == 1 && isPrivate(function, name):
+			case !exported[name] && !isNamedElsewhere(f.New, function) && isPrivate(function, name):
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name))
 			case isOptionLeftLoose:
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests call "+name))
@@ -74,6 +74,19 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 		}
 	}
 	return doubts
+}
+
+// isNamedElsewhere reports whether a file has a function's name outside it and the comment above it.
+func isNamedElsewhere(s *Source, function *syntax.Node) bool {
+	name := FunctionName(function)
+	own := wordIndex{text: function.Text()}
+	count := max(own.count(name), 1) // The name of one that is assigned stands before it.
+	for line := function.Line - 1; line > 0 && strings.HasPrefix(s.line(line), "//"); line-- {
+		if hasWord(s.line(line), name) {
+			count++
+		}
+	}
+	return s.words.count(name) > count
 }
 
 // setsWhatIsRead reports whether a new function is a switch for users: it sets a new field, which changed code reads.
@@ -92,7 +105,10 @@ func setsWhatIsRead(f *File, function *syntax.Node) bool {
 // unpassedArguments finds a new helper, or a function behind a new option, whose last argument only the tests pass.
 // What it does with that argument never happens.
 func (c *Change) unpassedArguments(f *File) (doubts []event.Doubt) {
-	functions := f.newFunctions()
+	if !c.isSmallFix() {
+		return nil
+	}
+	functions := slices.DeleteFunc(f.newFunctions(), func(function *syntax.Node) bool { return c.task.names(FunctionName(function)) })
 	for _, pair := range f.ChangedFunctions() {
 		gainsParameter := len(pair.New.Child("parameters").Parts()) > len(pair.Old.Child("parameters").Parts())
 		if gainsParameter && c.task.asksForOption() {
@@ -101,9 +117,6 @@ func (c *Change) unpassedArguments(f *File) (doubts []event.Doubt) {
 	}
 	for _, function := range functions {
 		name := FunctionName(function)
-		if !c.isSmallFix() || c.task.names(name) {
-			continue
-		}
 		inProduct, inTests := -1, -1
 		for _, other := range c.Files {
 			for call := range other.New.Root.All() {
