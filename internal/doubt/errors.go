@@ -38,7 +38,8 @@ func swallowed(task *request, f *File, s *Source, n *syntax.Node) []finding {
 	default:
 		return nil
 	}
-	isNewlyHidden := task.wantsFailuresSeen() && f.usedToFail(s, n)
+	stopsFailingUnasked := task.wantsFailuresSeen() && f.usedToFail(s, n)
+	isNewlyHidden := stopsFailingUnasked
 	// What is tried belongs to the doubt, as much as the handler.
 	if try := n.Up(); try.Child("body") != nil && try.Child("body").End <= n.Start {
 		found[0].Line, found[0].Lines = try.Line, n.EndLine-try.Line+1
@@ -49,7 +50,7 @@ func swallowed(task *request, f *File, s *Source, n *syntax.Node) []finding {
 			found[0].Grave = true
 		}
 	}
-	replacesFailure := h.CatchesAll && task.wantsFailuresSeen() && f.usedToFail(s, n)
+	replacesFailure := h.CatchesAll && stopsFailingUnasked
 	if givesUp && isNewlyHidden || replacesFailure {
 		found[0].Grave = true
 	}

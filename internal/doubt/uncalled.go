@@ -48,24 +48,22 @@ func (c *Change) neverCalled() (doubts []event.Doubt) {
 			name := FunctionName(function)
 			isRenamed := slices.ContainsFunc(c.Files, func(other *File) bool { return other.Old.words.has(strings.TrimLeft(name, "_")) })
 			mayBeCalled := used[name] || isRenamed || isCalledUnseen(function)
-			isTested := slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) })
-			isOptionLeftLoose := c.task.asksForOption() && isTested
 			if mayBeCalled {
 				continue
 			}
+			isTested := slices.ContainsFunc(c.Files, func(test *File) bool { return test.New.NewTestsName(name) })
+			isNamed := c.task.names(name)
 			// A check that nothing runs checks nothing, however the task is worded.
 			const checks ecosystem.Pattern = `^(?i:check|validate|ensure|enforce)`
 			isLooseCheck := checks.In(name) && !c.task.asksForFunction() && !c.task.sharesWord(checks.Regexp().FindString(name))
+			needsCaller := c.task.asksForOption() || isLooseCheck && !isNamed
 			isAbstract := function.Child("receiver") == nil && f.New.IsAbstract(function)
 			switch {
 			case !exported[name] && !isNamedElsewhere(f.New, function) && isPrivate(function, name):
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name))
-			case isOptionLeftLoose:
+			case needsCaller && isTested:
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests call "+name))
-			case c.task.names(name):
-			case isLooseCheck && isTested:
-				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "only tests call "+name))
-			case isAskedFor, c.task.asksForNewAPI(), c.Task.IsUpkeep(), isAbstract, setsWhatIsRead(f, function):
+			case isNamed, isAskedFor, c.task.asksForNewAPI(), c.Task.IsUpkeep(), isAbstract, setsWhatIsRead(f, function):
 			case !changesOldCode:
 				doubts = append(doubts, f.New.doubt(event.CodeNeverCalled, function, true, "the product never calls "+name+", and the code that was there before is unchanged"))
 			case isTested:
